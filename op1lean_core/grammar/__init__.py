@@ -1,0 +1,1 @@
+"""The color-arithmetic language that the models learn."""

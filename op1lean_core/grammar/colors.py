@@ -1,0 +1,19 @@
+"""The 216 grid colors, indexed red-major, and how red each is."""
+
+import numpy as np
+
+N_COLORS = 216
+LEVEL_STEP = 3
+PLACES = np.array([36, 6, 1])
+"""A color's index is its three level indices dotted with this."""
+
+LEVELS = np.arange(N_COLORS)[:, None] // PLACES % 6
+"""(color, channel) level indices, 0..5."""
+RGB = LEVELS / 5
+NAMES = tuple(f"c{r:x}{g:x}{b:x}" for r, g, b in LEVELS * LEVEL_STEP)
+
+# Whole numbers until the one division, so the fourteen colors on a threshold land exactly on it.
+REDNESS = LEVELS[:, 0] * (10 - LEVELS[:, 1] - LEVELS[:, 2]) / 50
+RED = REDNESS >= 0.8
+NON_RED = REDNESS <= 0.2
+COLOR_GROUPS = {"colors": np.ones(N_COLORS, bool), "red": RED, "non-red": NON_RED}

@@ -1,0 +1,79 @@
+"""The eleven ops, and the two ways of rounding their answers onto the grid."""
+
+import colorsys
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from op1lean_core.grammar.colors import LEVEL_STEP, LEVELS, PLACES, RGB
+
+_Op = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_HSV = np.array([colorsys.rgb_to_hsv(*rgb) for rgb in RGB])
+
+
+def _from_hsv(hsv: np.ndarray) -> np.ndarray:
+    """`colorsys.hsv_to_rgb` over arrays, on the 0..15 scale."""
+    h, s, v = np.split(hsv, 3, axis=-1)
+    sector = (np.array([5, 3, 1]) + 6 * h) % 6
+    return 15 * v * (1 - s * np.minimum(sector, 4 - sector).clip(0, 1))
+
+
+def _hsvmix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    vectors = _HSV[:, 1] * _HSV[:, 2] * np.exp(2j * np.pi * _HSV[:, 0])
+    total = vectors[a] + vectors[b]
+    hsv = (_HSV[a] + _HSV[b]) / 2
+    hsv[..., 0] = np.where(abs(total) > 1e-9, np.angle(total) / (2 * np.pi), _HSV[a, 0])
+    return _from_hsv(hsv)
+
+
+def _per_channel(blend: _Op) -> _Op:
+    return lambda a, b: blend(LEVELS[a] * LEVEL_STEP, LEVELS[b] * LEVEL_STEP)
+
+
+def _taking(component: int) -> _Op:
+    return lambda a, b: _from_hsv(np.where(np.arange(3) == component, _HSV[b], _HSV[a]))
+
+
+_OPS: dict[str, _Op] = {
+    "mix": _per_channel(lambda x, y: (x + y) / 2),
+    "screen": _per_channel(lambda x, y: 15 - (15 - x) * (15 - y) / 15),
+    "multiply": _per_channel(lambda x, y: x * y / 15),
+    "lighten": _per_channel(np.maximum),
+    "darken": _per_channel(np.minimum),
+    "difference": _per_channel(lambda x, y: abs(x - y)),
+    "exclusion": _per_channel(lambda x, y: x + y - 2 * x * y / 15),
+    "hsvmix": _hsvmix,
+    "hue-hsv": _taking(0),
+    "sat-hsv": _taking(1),
+    "value-hsv": _taking(2),
+}
+OPS = tuple(_OPS)
+
+
+@cache
+def raw_levels() -> np.ndarray:
+    """(op, op1, op2, channel) answers before rounding, in level indices.
+
+    Cutting to nine decimals takes out float noise, so that a tie is exactly a tie.
+    """
+    a, b = np.indices((len(LEVELS), len(LEVELS)))
+    return (np.stack([op(a, b) for op in _OPS.values()]) / LEVEL_STEP).round(9)
+
+
+def round_nearest(raw: np.ndarray) -> np.ndarray:
+    """The nearest color to each raw answer. A tie goes to the even level."""
+    return np.rint(raw).astype(int) @ PLACES
+
+
+def round_stochastic(raw: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    """The color whose channels round up where `uniform` is under their fraction."""
+    return (np.floor(raw).astype(int) + (uniform < raw % 1)) @ PLACES
+
+
+def answer_distribution(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eight colors that stochastic rounding can give, and their probabilities: (..., 8) each."""
+    upper = np.indices((2, 2, 2)).reshape(3, 8).T
+    fraction = raw[..., None, :] % 1
+    levels = np.where(upper, np.ceil(raw)[..., None, :], np.floor(raw)[..., None, :])
+    return levels.astype(int) @ PLACES, np.where(upper, fraction, 1 - fraction).prod(-1)

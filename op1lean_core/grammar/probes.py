@@ -1,0 +1,44 @@
+"""The fixed lines that runs are measured on.
+
+The drawn ones are read from fixtures, since NumPy may change a generator's stream between releases.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from op1lean_core.grammar.colors import N_COLORS, NON_RED, RED
+from op1lean_core.grammar.ops import OPS, raw_levels, round_nearest
+from op1lean_core.grammar.vocabulary import colors_of, encode
+from op1lean_core.paths import FIXTURES
+
+PARTNERS = 27
+
+
+def nearest_lines(op: np.ndarray | int, op1: np.ndarray, op2: np.ndarray) -> np.ndarray:
+    """(line, role) tokens, with each answer rounded to the nearest color."""
+    return encode(op, op1, op2, round_nearest(raw_levels()[op, op1, op2]))
+
+
+@cache
+def probe_lines(op: str) -> np.ndarray:
+    """(5832, role) tokens: each color as op1, in order, with its 27 partners."""
+    number = OPS.index(op)
+    if op == "mix":
+        partners = np.nonzero((raw_levels()[number] % 1 == 0).all(-1))[1]
+    else:
+        partners = np.loadtxt(FIXTURES / "probe_partners.csv", int, delimiter=",").ravel()
+    return nearest_lines(number, np.arange(N_COLORS).repeat(PARTNERS), partners)
+
+
+@cache
+def held_out_pairs() -> np.ndarray:
+    """(3, op × 256) op numbers, op1 and op2 of the held-out pairs that accuracy is scored on."""
+    return np.loadtxt(FIXTURES / "held_out_pairs.csv", int, delimiter=",").T
+
+
+def line_groups(lines: np.ndarray) -> dict[str, np.ndarray]:
+    """Masks of the lines with two non-red operands, by their answer. Only the first kind earns labels."""
+    op1, op2, answer = colors_of(lines)
+    plain = NON_RED[op1] & NON_RED[op2]
+    return {"red answer": plain & RED[answer], "non-red answer": plain & NON_RED[answer]}

@@ -1,0 +1,1 @@
+"""Runs on disk: one file each, in a plain folder."""

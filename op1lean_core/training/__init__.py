@@ -1,0 +1,1 @@
+"""Train runs from the recipe."""

@@ -1,0 +1,64 @@
+"""Train one run, from its seed to the bytes of its file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from op1lean_core import __version__
+from op1lean_core.conditions import RECIPE_STEPS, Condition
+from op1lean_core.errors import InputError
+from op1lean_core.store.file import encode_run
+from op1lean_core.store.run import Record, Run, Trained
+from op1lean_core.training import trace
+from op1lean_core.training.batches import batches
+from op1lean_core.training.engine import choose_engine, fast_and_repeatable
+from op1lean_core.training.schedules import rates_at
+from op1lean_core.training.start import starting_weights
+from op1lean_core.training.step import Trainer, rescale
+
+FIRST_MODEL_SEED = 100
+
+
+@dataclass(frozen=True)
+class Job:
+    condition: Condition
+    seed: int
+    steps: int = RECIPE_STEPS
+    device: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.condition.name}-s{self.seed}"
+
+
+def train_run(job: Job, on_step: Callable[[], object] = lambda: None) -> bytes:
+    condition, model_seed, engine = job.condition, FIRST_MODEL_SEED + job.seed, choose_engine(job.device)
+    weights = starting_weights(model_seed, condition.tied)
+    rescale(weights)
+    trainer, tracer = Trainer(weights, condition, engine), trace.Tracer()
+
+    with fast_and_repeatable():
+        for step, batch in zip(range(job.steps), batches(condition, model_seed), strict=False):
+            if step % trace.EVERY == 0:
+                tracer.sample(step, trainer.weights)
+            terms, share = trainer.step(batch, rates_at(step / job.steps, condition.anchor_weight))
+            if not np.isfinite(terms).all():
+                raise InputError(f"{job.label}: the loss is not finite at step {step}. Try a milder condition.")
+            tracer.add(batch, terms, share)
+            on_step()
+        tracer.sample(job.steps, trainer.weights)
+
+    provenance = Trained(
+        steps=job.steps,
+        trainer=__version__,
+        torch=torch.__version__,
+        device=engine.device.type,
+        precision=str(engine.products).removeprefix("torch."),
+        compiled=engine.compiled,
+        threads=torch.get_num_threads(),
+    )
+    stored = {name: (w.half() if w.ndim == 2 else w).numpy(force=True) for name, w in trainer.weights.items()}
+    record = Record(label=job.label, seed=job.seed, condition=condition, provenance=provenance)
+    return encode_run(Run(record, stored, tracer.arrays()))

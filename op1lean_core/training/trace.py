@@ -1,0 +1,56 @@
+"""Sample a run as it trains. `store/run.py` gives the arrays' shapes, and docs/run-file.md their meaning."""
+
+from collections import defaultdict
+
+import numpy as np
+from torch import Tensor
+
+from op1lean_core.grammar.colors import COLOR_GROUPS
+from op1lean_core.grammar.probes import line_groups
+from op1lean_core.measure import group_e1, op1_alpha
+from op1lean_core.model import Model
+from op1lean_core.store.run import TRACE_SHAPES
+from op1lean_core.training.batches import Batch
+
+EVERY = 50
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self._samples: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._terms: list[np.ndarray] = []
+        self._clear_sums()
+
+    def _clear_sums(self) -> None:
+        self._lines, self._pull = np.zeros(TRACE_SHAPES["lines"]), np.zeros(TRACE_SHAPES["pull"])
+
+    def add(self, batch: Batch, terms: np.ndarray, share: np.ndarray) -> None:
+        """Count one step's loss terms, labelled lines and (slice, line) shares of op1."""
+        self._terms.append(terms)
+        by_answer_alone = ~batch.drew[:, :2].any(-1)
+        kind = np.select([line_groups(batch.lines)["red answer"], by_answer_alone], [0, 1], 2)
+        at = (~batch.whole).astype(int), kind
+        np.add.at(self._lines, at, 1)
+        np.add.at(self._pull, at, share.T)
+
+    def sample(self, step: int, weights: dict[str, Tensor]) -> None:
+        """Record the weights after `step` steps, and the sums since the last sample."""
+        model = Model({name: weight.detach().cpu() for name, weight in weights.items()})
+        alpha = op1_alpha(model)
+        sample = {
+            "step": np.array(step),
+            "alpha": np.stack([alpha[:, members].mean(1) for members in COLOR_GROUPS.values()], 1),
+            "e1": group_e1(model),
+            "lines": self._lines,
+            "pull": self._pull,
+        }
+        for name, value in sample.items():
+            self._samples[name].append(value)
+        self._clear_sums()
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        terms = np.array(self._terms)
+        means = [stretch.mean(0) for stretch in np.split(terms, self._samples["step"][1:-1])]
+        return {
+            name: np.array(rows, np.float32) for name, rows in (self._samples | {"loss": [terms[0], *means]}).items()
+        }
