@@ -1,6 +1,7 @@
 """What a run was trained under, and the file that lists such conditions."""
 
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -11,7 +12,8 @@ from op1lean_core.errors import InputError, explain
 from op1lean_core.grammar.vocabulary import ROLES, Role
 from op1lean_core.paths import FIXTURES
 
-RECIPE_STEPS = 4950
+EPOCH = 99
+RECIPE_STEPS = 50 * EPOCH
 
 
 def _safe_as_file_name(name: str) -> str:
@@ -69,7 +71,7 @@ class Entry(Condition, frozen=True):
         return Condition(**self.model_dump(include=set(Condition.model_fields)))
 
 
-def read_conditions(path: Path = FIXTURES / "conditions.toml") -> dict[str, Entry]:
+def read_conditions(path: Path) -> dict[str, Entry]:
     """The entries of a TOML file with one table per condition, by name."""
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -81,9 +83,17 @@ def read_conditions(path: Path = FIXTURES / "conditions.toml") -> dict[str, Entr
     for name, keys in tables.items():
         if not isinstance(keys, dict) or "name" in keys:
             raise InputError(f"{path}: {name}: each condition is a table, named by its heading alone, as in [my-arm].")
+        if dotted := next((key for key, value in keys.items() if isinstance(value, dict)), None):
+            raise InputError(f'{path}: a name with a dot goes in quotes: ["{name}.{dotted}"].')
         try:
             entries[name] = Entry(name=name, **keys)
         except ValidationError as error:
             known = ", ".join(key for key in Entry.model_fields if key != "name")
             raise InputError(f"{path}: [{name}] {explain(error)}. Correct the entry; its keys are {known}.") from error
     return entries
+
+
+@cache
+def bundled_conditions() -> dict[str, Entry]:
+    """The report's four conditions and the follow-up arms, in the order that tables list them."""
+    return read_conditions(FIXTURES / "conditions.toml")

@@ -1,13 +1,26 @@
 """The one error that users are meant to see."""
 
-from pydantic import ValidationError
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(Exception):
     """Input that can't be used. The message names the cause and the remedy, and needs no traceback."""
 
 
-def explain(error: ValidationError) -> str:
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that isn't known, with the near matches, or else every choice."""
+    choices = {choice.casefold(): choice for choice in known}
+    near = ", ".join(choices[match] for match in get_close_matches(name.casefold(), choices))
+    hint = f"Did you mean {near}?" if near else f"Choose from {', '.join(choices.values())}."
+    return InputError(f"There is no {kind} {name!r}. {hint}")
+
+
+def explain(error: "ValidationError") -> str:
     """Pydantic's findings on one line, each with the key that it is about."""
     findings = []
     for finding in error.errors():

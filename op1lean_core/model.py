@@ -1,17 +1,19 @@
 """A simplified nGPT: every state, and every row or column of a matrix, has unit length.
 
 States are laid out (feature, sequence, position). With features first, each norm is a sum of whole rows,
-which vectorises even at a head size of 8.
+which vectorises even at a head size of 8. Sequences no longer than a line are too *short* for batched matrix
+products to pay, so they are turned to (feature, position, sequence), and attend by sums of whole rows too.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn.functional import gelu
 
-from op1lean_core.grammar.vocabulary import NEWLINE_TOKEN, TABLE_ROWS
+from op1lean_core.grammar.vocabulary import LINE, NEWLINE_TOKEN, TABLE_ROWS
 
 WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
 SLICES = BLOCKS + 1
@@ -38,11 +40,11 @@ def unit(x: Tensor, dim: int = 0) -> Tensor:
     return x * (x * x).sum(dim, keepdim=True).clamp_min(1e-24).rsqrt()
 
 
-def rotary(length: int, like: Tensor) -> tuple[Tensor, Tensor]:
-    """(head feature, position) factors of a feature and of its partner, half a head away."""
+def _rotary(position: Tensor) -> tuple[Tensor, Tensor]:
+    """(head feature, *position.shape) factors of a feature and of its partner, half a head away."""
     half = HEAD_SIZE // 2
-    angles = torch.outer(10_000 ** (-torch.arange(half).to(like) / half), torch.arange(length).to(like))
-    return angles.cos().repeat(2, 1), torch.cat([-angles.sin(), angles.sin()])
+    angles = 10_000 ** (-torch.arange(half).to(position) / half)[:, None, None] * position
+    return angles.cos().repeat(2, 1, 1), torch.cat([-angles.sin(), angles.sin()])
 
 
 @dataclass(frozen=True)
@@ -61,16 +63,22 @@ class Model:
     def s_z(self) -> Tensor:
         return math.sqrt(WIDTH) * self.weights["s_z"]
 
-    def states(self, tokens: Tensor) -> list[Tensor]:
-        """The five slices, each (feature, sequence, position), for (sequence, position) tokens."""
-        h = unit(self.weights["embedding"], 1)[tokens.flatten()].T.contiguous()
-        mask, (cos, sin) = self._mask(tokens), rotary(tokens.shape[1], h)
-        slices = [h]
+    def states(self, tokens: Tensor, edit: Callable[[Tensor], Tensor] = lambda h: h) -> list[Tensor]:
+        """The five slices, each (feature, sequence, position), for (sequence, position) tokens.
+
+        `edit` intervenes on each slice before the next block reads it.
+        """
+        short = tokens.shape[1] <= LINE
+        turn = (lambda x: x.mT) if short else (lambda x: x)
+        h = unit(self.weights["embedding"], 1)[turn(tokens)].movedim(-1, 0).contiguous()
+        mask, rotary = self._mask(tokens), _rotary(turn(torch.arange(tokens.shape[1]).to(h)[None]))
+        slices = [edit(turn(h))]
         for b in range(BLOCKS):
-            h = unit(h + (unit(self._attention(b, h, mask, cos, sin)) - h) / BLOCKS)
+            h = turn(slices[-1])
+            h = unit(h + (unit(self._attention(b, h, mask, *rotary, short)) - h) / BLOCKS)
             h = unit(h + (unit(self._mlp(b, h)) - h) / BLOCKS)
-            slices.append(h)
-        return [h.unflatten(1, tokens.shape) for h in slices]
+            slices.append(edit(turn(h)))
+        return slices
 
     def logits(self, h: Tensor) -> Tensor:
         """(..., token) logits of (feature, ...) states."""
@@ -79,27 +87,33 @@ class Model:
     def _product(self, a: Tensor, b: Tensor) -> Tensor:
         return (a.to(self.products) @ b.to(self.products)).to(a.dtype)
 
+    def _linear(self, matrix: Tensor, h: Tensor) -> Tensor:
+        return self._product(matrix, h.flatten(1)).unflatten(1, h.shape[1:])
+
     def _mask(self, tokens: Tensor) -> Tensor:
-        """([sequence,] key, query): 0 where the query may read the key, else −inf."""
+        """(sequence or 1, key, query): 0 where the query may read the key, else −inf."""
         position = torch.arange(tokens.shape[1], device=tokens.device)
-        allowed = position[:, None] <= position
+        allowed = position[None, :, None] <= position
         if self.newline_mask:
             closes = (tokens == NEWLINE_TOKEN).int()
             line = closes.cumsum(1) - closes
             allowed = allowed & (line[:, :, None] == line[:, None, :])
         return torch.where(allowed, 0.0, -torch.inf)
 
-    def _attention(self, b: int, h: Tensor, mask: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-        q, k, v = (
-            self._product(matrix, h).view(HEADS, HEAD_SIZE, -1, mask.shape[-1]).transpose(1, 2)
-            for matrix in self.weights[f"{b}/qkv"].chunk(3)
-        )
-        q, k = (x * cos + x.unflatten(2, (2, -1)).flip(2).flatten(2, 3) * sin for x in (unit(q, 2), unit(k, 2)))
+    def _attention(self, b: int, h: Tensor, mask: Tensor, cos: Tensor, sin: Tensor, short: bool) -> Tensor:
+        q, k, v = (self._linear(part, h).unflatten(0, (HEADS, -1)) for part in self.weights[f"{b}/qkv"].chunk(3))
+        q, k = (x * cos + x.unflatten(1, (2, -1)).flip(1).flatten(1, 2) * sin for x in (unit(q, 1), unit(k, 1)))
+        # This gain reaches 100. Folded into q, its gradient would drown in bfloat16's rounding.
         s_qk = math.sqrt(WIDTH * HEAD_SIZE) * self.weights[f"{b}/s_qk"]
-        # The gain reaches 100. Folded into q, its gradient would drown in bfloat16's rounding.
-        heads = self._product(v, (s_qk * self._product(k.mT, q) + mask).softmax(-2))
-        return self._product(self.weights[f"{b}/out"], heads.transpose(1, 2).reshape(WIDTH, -1))
+        if short:
+            weights = (s_qk * (k[:, :, :, None] * q[:, :, None]).sum(1) + mask.movedim(0, -1)).softmax(1)
+            heads = (v[:, :, :, None] * weights[:, None]).sum(2)
+        else:
+            q, k, v = (x.transpose(1, 2) for x in (q, k, v))
+            weights = (s_qk * self._product(k.mT, q) + mask).softmax(-2)
+            heads = self._product(v, weights).transpose(1, 2)
+        return self._linear(self.weights[f"{b}/out"], heads.flatten(0, 1))
 
     def _mlp(self, b: int, h: Tensor) -> Tensor:
         up = math.sqrt(WIDTH) * self.weights[f"{b}/s_u"] * self.weights[f"{b}/up"]
-        return self._product(self.weights[f"{b}/down"], gelu(self._product(up, h)))
+        return self._linear(self.weights[f"{b}/down"], gelu(self._linear(up, h)))

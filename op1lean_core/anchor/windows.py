@@ -55,7 +55,7 @@ class Windows:
     def lines(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The lines that each window may touch, counting from the one that holds its first position.
 
-        Returns their (window, line) corpus numbers, and per (window, line, role) the position and whether it is visible.
+        Returns their (window, line) corpus numbers, and each (window, line, role)'s position and visibility.
         """
         length, line = self.cropping.length, self.cropping.line
         first, offset = np.divmod(self.starts, line)

@@ -13,6 +13,7 @@ from op1lean_core.grammar.vocabulary import colors_of, encode
 from op1lean_core.paths import FIXTURES
 
 PARTNERS = 27
+LINE_GROUPS = RED_ANSWER, NON_RED_ANSWER = ("red answer", "non-red answer")
 
 
 def nearest_lines(op: np.ndarray | int, op1: np.ndarray, op2: np.ndarray) -> np.ndarray:
@@ -41,4 +42,12 @@ def line_groups(lines: np.ndarray) -> dict[str, np.ndarray]:
     """Masks of the lines with two non-red operands, by their answer. Only the first kind earns labels."""
     op1, op2, answer = colors_of(lines)
     plain = NON_RED[op1] & NON_RED[op2]
-    return {"red answer": plain & RED[answer], "non-red answer": plain & NON_RED[answer]}
+    return {RED_ANSWER: plain & RED[answer], NON_RED_ANSWER: plain & NON_RED[answer]}
+
+
+@cache
+def all_pair_groups(op: str) -> dict[str, np.ndarray]:
+    """The (line, role) tokens of each line group, over all of an op's pairs and not only its probe lines."""
+    op1, op2 = np.nonzero(NON_RED[:, None] & NON_RED)
+    lines = nearest_lines(OPS.index(op), op1, op2)
+    return {group: lines[members] for group, members in line_groups(lines).items()}

@@ -1,13 +1,23 @@
-"""The run file: safetensors, with one JSON record and a digest of everything else."""
+"""The run file: safetensors, with one JSON record and a digest of everything else. See docs/run-file.md."""
 
 import hashlib
+import json
+import os
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+from pydantic import ValidationError
+from safetensors import SafetensorError
 
-from op1lean_core.store.run import Run
+from op1lean_core.errors import InputError, explain
+from op1lean_core.model import weight_shapes
+from op1lean_core.store.run import FORMAT, TRACE_SHAPES, Record, Run, Trained
 
+SUFFIX = ".safetensors"
+MAX_BYTES = 64 * 2**20
 _KEY, _DIGEST, _TRACE = "op1lean", "digest", "trace/"
+_RESTORE = "Restore the file, or move it out of the store."
 
 
 def digest_of(tensors: dict[str, np.ndarray], text: str = "") -> bytes:
@@ -28,3 +38,76 @@ def encode_run(run: Run) -> bytes:
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
     tensors[_DIGEST] = np.frombuffer(digest_of(tensors, text), np.uint8)
     return safetensors.numpy.save(tensors, {_KEY: text})
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a hidden file and rename it into place, so that no reader ever sees a part."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def read_run(path: Path) -> Run:
+    """Read a run file, and verify all of it."""
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"is {size:,} bytes, past the limit of {MAX_BYTES:,} for a run. Move it out of the store.")
+        return _decode(path.read_bytes(), path.name)
+    except OSError as error:
+        raise InputError(f"{path}: can't be read ({error.strerror}). {_RESTORE}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _decode(content: bytes, file: str) -> Run:
+    if not content:
+        raise InputError(f"is empty. {_RESTORE}")
+    if content.startswith(b"version https://git-lfs"):
+        raise InputError("is a Git LFS pointer, not a run. Fetch the run with `git lfs pull`.")
+    try:
+        tensors = safetensors.numpy.load(content)
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise InputError(f"is truncated, or is not a run file ({error}). {_RESTORE}") from error
+    try:
+        text = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])["__metadata__"][_KEY]
+        newer = (version := json.loads(text)["format"]) > FORMAT
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"has no op1lean record. {_RESTORE}") from error
+    if newer:
+        raise InputError(f"has format version {version}, and this release reads up to {FORMAT}. Upgrade op1lean.")
+
+    digest = tensors.pop(_DIGEST, np.empty(0)).tobytes()
+    if digest != digest_of(tensors, text):
+        raise InputError(f"fails its own digest, so it changed after it was written. {_RESTORE}")
+    try:
+        record = Record.model_validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"has a faulty record ({explain(error)}). {_RESTORE}") from error
+
+    shapes = weight_shapes(record.condition.tied)
+    if isinstance(record.provenance, Trained):
+        samples = np.size(tensors.get(_TRACE + "step", 0))
+        shapes |= {_TRACE + name: (samples, *shape) for name, shape in TRACE_SHAPES.items()}
+    if fault := tensor_fault(tensors, shapes):
+        raise InputError(f"{fault} (readout = {record.condition.readout!r}). {_RESTORE}")
+    trace = {name: tensors.pop(_TRACE + name) for name in TRACE_SHAPES if _TRACE + name in tensors}
+    return Run(record, tensors, trace, file, digest.hex())
+
+
+def tensor_fault(tensors: dict[str, np.ndarray], shapes: dict[str, tuple[int, ...]]) -> str | None:
+    """The first way in which the tensors are not finite floats of just these names and shapes."""
+    if unexpected := sorted(tensors.keys() - shapes.keys()):
+        return f"tensor {unexpected[0]!r} is unexpected"
+    for name, shape in shapes.items():
+        if name not in tensors:
+            return f"tensor {name!r} is missing"
+        if tensors[name].shape != shape:
+            return f"tensor {name!r} has shape {tensors[name].shape}, but should have {shape}"
+        if tensors[name].dtype.kind != "f":
+            return f"tensor {name!r} is {tensors[name].dtype}, but should be floating-point"
+        if not np.isfinite(tensors[name]).all():
+            return f"tensor {name!r} is not finite"
+    return None

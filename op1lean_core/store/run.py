@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import torch
 from pydantic import BaseModel, Field
 
 from op1lean_core.conditions import Condition, Name
 from op1lean_core.grammar.colors import COLOR_GROUPS
 from op1lean_core.grammar.vocabulary import TOKEN_GROUPS
-from op1lean_core.model import SLICES
+from op1lean_core.model import SLICES, Model
 
 FORMAT = 1
 TERMS = ("task", "anchor", "anti")
@@ -36,17 +37,62 @@ class Trained(BaseModel, frozen=True, extra="forbid"):
     compiled: bool
     threads: int
 
+    def __str__(self) -> str:
+        how = f"{self.device}, {self.precision}, {'compiled' if self.compiled else 'eager'}, threads {self.threads}"
+        return f"op1lean {self.trainer}, torch {self.torch}, {how}"
+
+
+class Imported(BaseModel, frozen=True, extra="forbid"):
+    origin: Literal["imported"] = "imported"
+    steps: int
+    experiment: str
+    artifacts: dict[str, str]
+    """A SHA-256 of the content of each artifact that the run was verified against."""
+
+    def __str__(self) -> str:
+        return f"imported from {self.experiment}"
+
+
+class Recipe(BaseModel, frozen=True):
+    """What all the runs of one condition name must share."""
+
+    condition: Condition
+    steps: int
+    origin: str
+
+    def differences(self, other: "Recipe") -> str:
+        ours, theirs = (r.condition.model_dump() | r.model_dump(exclude={"condition"}) for r in (self, other))
+        return ", ".join(f"{key} {ours[key]} against {theirs[key]}" for key in ours if ours[key] != theirs[key])
+
 
 class Record(BaseModel, frozen=True, extra="forbid"):
     format: int = FORMAT
     label: Name
     seed: int = Field(ge=0)
     condition: Condition
-    provenance: Trained
+    provenance: Trained | Imported = Field(discriminator="origin")
+
+    @property
+    def recipe(self) -> Recipe:
+        source = self.provenance
+        origin = str(source) if isinstance(source, Imported) else source.origin
+        return Recipe(condition=self.condition, steps=source.steps, origin=origin)
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """`file` and `digest` are those of the file that it was read from, if any."""
+
     record: Record
     weights: dict[str, np.ndarray]
     trace: dict[str, np.ndarray]
+    file: str = ""
+    digest: str = ""
+
+    @property
+    def condition(self) -> Condition:
+        return self.record.condition
+
+    def model(self) -> Model:
+        weights = {name: torch.tensor(weight).float() for name, weight in self.weights.items()}
+        return Model(weights, self.condition.newline_mask)

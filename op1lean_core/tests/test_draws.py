@@ -5,13 +5,13 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from op1lean_core.conditions import read_conditions
+from op1lean_core.conditions import bundled_conditions
 from op1lean_core.grammar.corpus import corpus
 from op1lean_core.training.batches import batches
 from op1lean_core.training.start import children, starting_weights
 from op1lean_core.training.step import rescale
 
-CONDITIONS = {name: entry.condition for name, entry in read_conditions().items()}
+CONDITIONS = {name: entry.condition for name, entry in bundled_conditions().items()}
 
 
 def first_batches(name, count):

@@ -8,10 +8,10 @@ import numpy as np
 
 from op1lean_core.anchor.labeller import draw_labels, pulled_roles
 from op1lean_core.anchor.windows import Cropping
-from op1lean_core.conditions import Condition
+from op1lean_core.conditions import EPOCH, Condition
 from op1lean_core.grammar.corpus import TRAINING_TOKENS, VALIDATION_TOKENS, corpus
 
-WINDOWS, EPOCH = 64, 99
+WINDOWS = 64
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ def batches(condition: Condition, model_seed: int) -> Iterator[Batch]:
         pulled, counts = pulled_roles(visible, condition)
         at = np.nonzero(drew.any(-1) & counts)
         inputs, targets = windows.tokens(corpus().ravel())
-        yield Batch(inputs, targets, at[0], positions[at], pulled[at], visible[at].all(-1), lines[at], drew[at])
+        whole = visible[at].sum(-1) == cropping.line
+        yield Batch(inputs, targets, at[0], positions[at], pulled[at], whole, lines[at], drew[at])
         if step % EPOCH == 0:
             # The source scores a validation batch here. Only its draws matter to what follows.
             cropping.draw(rng, VALIDATION_TOKENS, WINDOWS)

@@ -1,17 +1,19 @@
 """The fastest way that this machine can take a step: its device, precision and compiler."""
 
-import ctypes
 import os
-import platform
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 
+from op1lean_core.allocator import keep_freed_memory
 from op1lean_core.errors import InputError
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_ONE_AT_A_TIME = threading.Lock()
+_WORTH_COMPILING = 300
+"""Fewer steps than this are over before the compiler would be."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Engine:
     compiled: bool
 
 
-def choose_engine(name: str | None = None) -> Engine:
+def choose_engine(name: str | None, steps: int) -> Engine:
     """CUDA where there is one, bfloat16 products where they are fast, and compiled where there is a compiler."""
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
@@ -32,7 +34,7 @@ def choose_engine(name: str | None = None) -> Engine:
         fast = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         fast = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return Engine(device, torch.bfloat16 if fast else torch.float32, _can_compile(device))
+    return Engine(device, torch.bfloat16 if fast else torch.float32, steps >= _WORTH_COMPILING and _can_compile(device))
 
 
 def _can_compile(device: torch.device) -> bool:
@@ -45,15 +47,17 @@ def _can_compile(device: torch.device) -> bool:
 
 @contextmanager
 def fast_and_repeatable() -> Iterator[None]:
-    """Process settings for training: sums in a fixed order, and no page faults for each step's buffers."""
-    if platform.libc_ver()[0] == "glibc":
-        for threshold in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(threshold, 1 << 30)
+    """Process settings for training: sums in a fixed order, and no page faults for each step's buffers.
+
+    These and the compiler belong to the whole process, so threads take turns.
+    """
+    keep_freed_memory()
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    before = torch.are_deterministic_algorithms_enabled()
-    torch.use_deterministic_algorithms(True)
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-    try:
-        yield
-    finally:
-        torch.use_deterministic_algorithms(before)
+    with _ONE_AT_A_TIME:
+        before = torch.are_deterministic_algorithms_enabled()
+        torch.use_deterministic_algorithms(True)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+        try:
+            yield
+        finally:
+            torch.use_deterministic_algorithms(before)

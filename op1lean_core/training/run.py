@@ -33,22 +33,22 @@ class Job:
         return f"{self.condition.name}-s{self.seed}"
 
 
+@fast_and_repeatable()
 def train_run(job: Job, on_step: Callable[[], object] = lambda: None) -> bytes:
-    condition, model_seed, engine = job.condition, FIRST_MODEL_SEED + job.seed, choose_engine(job.device)
+    condition, model_seed, engine = job.condition, FIRST_MODEL_SEED + job.seed, choose_engine(job.device, job.steps)
     weights = starting_weights(model_seed, condition.tied)
     rescale(weights)
     trainer, tracer = Trainer(weights, condition, engine), trace.Tracer()
 
-    with fast_and_repeatable():
-        for step, batch in zip(range(job.steps), batches(condition, model_seed), strict=False):
-            if step % trace.EVERY == 0:
-                tracer.sample(step, trainer.weights)
-            terms, share = trainer.step(batch, rates_at(step / job.steps, condition.anchor_weight))
-            if not np.isfinite(terms).all():
-                raise InputError(f"{job.label}: the loss is not finite at step {step}. Try a milder condition.")
-            tracer.add(batch, terms, share)
-            on_step()
-        tracer.sample(job.steps, trainer.weights)
+    for step, batch in zip(range(job.steps), batches(condition, model_seed), strict=False):
+        if step % trace.EVERY == 0:
+            tracer.sample(step, trainer.weights)
+        terms, share = trainer.step(batch, rates_at(step / job.steps, condition.anchor_weight))
+        if not np.isfinite(terms).all():
+            raise InputError(f"{job.label}: the loss is not finite at step {step}. Try a milder condition.")
+        tracer.add(batch, terms, share)
+        on_step()
+    tracer.sample(job.steps, trainer.weights)
 
     provenance = Trained(
         steps=job.steps,

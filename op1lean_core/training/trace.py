@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from op1lean_core.grammar.colors import COLOR_GROUPS
-from op1lean_core.grammar.probes import line_groups
+from op1lean_core.grammar.probes import RED_ANSWER, line_groups
 from op1lean_core.measure import group_e1, op1_alpha
 from op1lean_core.model import Model
 from op1lean_core.store.run import TRACE_SHAPES
@@ -28,7 +28,7 @@ class Tracer:
         """Count one step's loss terms, labelled lines and (slice, line) shares of op1."""
         self._terms.append(terms)
         by_answer_alone = ~batch.drew[:, :2].any(-1)
-        kind = np.select([line_groups(batch.lines)["red answer"], by_answer_alone], [0, 1], 2)
+        kind = np.select([line_groups(batch.lines)[RED_ANSWER], by_answer_alone], [0, 1], 2)
         at = (~batch.whole).astype(int), kind
         np.add.at(self._lines, at, 1)
         np.add.at(self._pull, at, share.T)
