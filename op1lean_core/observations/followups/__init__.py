@@ -1,0 +1,1 @@
+"""What the report leaves open. These alone read the follow-up runs."""

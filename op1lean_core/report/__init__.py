@@ -1,0 +1,1 @@
+"""Tables as people read them: snapshots, CSV and JSON, figures, the page."""

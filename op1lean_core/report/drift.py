@@ -1,0 +1,83 @@
+"""How a computed table differs from its snapshot."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from op1lean_core.observations.tables import TEXT, Grid, Row, Table
+from op1lean_core.report.text import escaped, heading, printed
+
+NOISE = 5e-6
+"""Allowed beyond half a printed unit, for float32 sums in another order. It is relative for values above 1."""
+
+Key = tuple[str, ...]
+
+
+def read_snapshot(path: Path) -> str:
+    """A snapshot's text, however an editor saved it. A missing one is empty."""
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def parse(text: str) -> tuple[list[str], list[list[str]]]:
+    """The words of a snapshot's prose, and its table's lines as cells, header first and without the rule."""
+    lines = [line.strip() for line in text.splitlines()]
+    prose = [word for line in lines if not line.startswith("|") for word in line.split()]
+    table = [
+        [cell.strip() for cell in re.findall(r"((?:\\.|[^|\\])+)\|?", line[1:])]
+        for line in lines
+        if line.startswith("|")
+    ]
+    rule = len(table) > 1 and all(re.fullmatch(r":?-+:?", cell) for cell in table[1])
+    return prose, [table[0], *table[2:]] if rule else []
+
+
+def _cell_change(grid: Grid, row: Row, column: str, old: str) -> str | None:
+    new, digits = escaped(printed(grid, row, column)), grid.columns.get(column)
+    if old == new:
+        return None
+    if digits is TEXT or column not in row or not re.fullmatch(r"-?\d+" + rf"\.\d{{{digits}}}" * bool(digits), old):
+        return f"{column}: old {old}, new {new}"
+    change = row[column] - float(old)
+    if abs(change) <= 10**-digits / 2 + NOISE * max(1, abs(row[column])):
+        return None
+    return f"{column}: old {old}, new {new}, change {float(new) - float(old):+.{digits}f}"
+
+
+def row_changes(grid: Grid, stored: list[list[str]]) -> Iterator[tuple[Key, str]]:
+    """Each row that was added or removed and each cell that moved, by the row's labels."""
+    size = len(grid.labels)
+    old = {tuple(cells[:size]): cells[size:] for cells in stored}
+    new = {tuple(escaped(printed(grid, row, label)) for label in grid.labels): row for row in grid.rows}
+    yield from ((key, "removed") for key in old if key not in new)
+    for key, row in new.items():
+        if key not in old:
+            yield key, "added"
+        elif len(old[key]) != len(grid.columns):
+            yield key, f"has {len(old[key])} values in the snapshot, but should have {len(grid.columns)}"
+        else:
+            changes = (_cell_change(grid, row, *cell) for cell in zip(grid.columns, old[key], strict=True))
+            yield from ((key, change) for change in changes if change)
+    if old.keys() == new.keys() and [tuple(cells[:size]) for cells in stored] != list(new):
+        yield ("rows",), "repeated or out of order"
+
+
+def changes(table: Table, grid: Grid, snapshot: str) -> list[str]:
+    """Every difference, a line each. Alignment and line endings are no difference."""
+    prose, lines = parse(snapshot)
+    if not lines:
+        return ["the snapshot holds no table"]
+    if lines[0] != grid.header:
+        return [f"columns: old {', '.join(lines[0])}; new {', '.join(grid.header)}"]
+    found = [f"{', '.join(key)} | {change}" for key, change in row_changes(grid, lines[1:])]
+    return found if prose == heading(table).split() else ["the title or caption differs", *found]
+
+
+def changed_runs(grid: Grid, snapshot: str) -> list[str]:
+    """The run files that differ from those in a snapshot of a table of runs."""
+    lines = parse(snapshot)[1]
+    found = dict(row_changes(grid, lines[1:])) if lines[:1] == [grid.header] else {}
+    return [
+        f"{key[0]} ({change if change in ('added', 'removed') else 'changed'})"
+        for key, change in found.items()
+        if key != ("rows",)
+    ]
