@@ -1,0 +1,34 @@
+name: checks
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install
+        run: python -m pip install torch==2.13.0 -e .
+      # The plugin writes each failure, and the verdicts, to the job summary.
+      - name: Recompute the tables
+        run: python -m pytest checks --followups --regression-artifacts=obtained
+      - name: Upload the obtained snapshots
+        if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: obtained-${{ matrix.os }}
+          path: obtained

@@ -1,0 +1,122 @@
+"""Time each interface against its goal: `tox -e bench [-- PART...]`. Linux or macOS, on an otherwise idle machine."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+
+from op1lean_core import open_store, paths
+
+TABLES_ONLY = ("-k", "test_observations")
+
+
+def timed(*command):
+    """The seconds, peak GB and output of a fresh Python process."""
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, *map(str, command)], cwd=paths.ROOT, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(output)
+    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output
+
+
+def report(what, goal, *command):
+    seconds, peak, _ = timed(*command)
+    print(f"{what:44}{seconds:7.2f} s {peak:5.2f} GB   goal: {goal}", flush=True)
+    return seconds
+
+
+def step_time(plain):
+    """Print the median seconds of 100 steps, drawing the batch included."""
+    import numpy as np
+    import torch
+
+    from op1lean_core.conditions import RECIPE_STEPS, Condition
+    from op1lean_core.training.batches import batches
+    from op1lean_core.training.engine import Engine, choose_engine, fast_and_repeatable
+    from op1lean_core.training.schedules import rates_at
+    from op1lean_core.training.step import Trainer
+
+    condition, stamps = Condition(name="handover"), []
+    engine = Engine(torch.device("cpu"), torch.float32, False) if plain else choose_engine("cpu", RECIPE_STEPS)
+    trainer = Trainer(open_store().conditions["handover"][0].model().weights, condition, engine)
+    with nullcontext() if plain else fast_and_repeatable():
+        for batch in islice(batches(condition, 0), 110):
+            trainer.step(batch, rates_at(0.5, condition.anchor_weight))
+            stamps.append(time.perf_counter())
+    print(np.median(np.diff(stamps[9:])))
+
+
+def stand_ins(folder, counts):
+    """A store for timing alone: bundled weights, nudged apart so that they pass as different runs."""
+    from op1lean_core.conditions import bundled_conditions
+    from op1lean_core.tests.helpers import relabelled, save_run
+
+    real = open_store().conditions
+    for place, (name, count) in enumerate(counts.items()):
+        switches = bundled_conditions()[name].condition.model_dump(exclude={"name"})
+        for seed, run in enumerate(islice(cycle(real.get(name, real["handover"])), count)):
+            weights = run.weights | {"s_z": run.weights["s_z"] + 1e-6 * (1000 * place + seed)}
+            save_run(folder, relabelled(replace(run, weights=weights), name, seed, **switches))
+    return f"--store={folder}"
+
+
+def sweep_sizes(followup, times=1):
+    from op1lean_core.conditions import bundled_conditions
+
+    return {name: times * entry.runs for name, entry in bundled_conditions().items() if entry.followup == followup}
+
+
+def training(scratch):
+    (_, _, plain), (_, peak, tuned) = (timed(__file__, "--step", mode) for mode in ("plain", "tuned"))
+    ratio = float(plain) / float(tuned)
+    print(f"a step: {1e3 * float(tuned):.1f} ms, {peak:.2f} GB; in eager float32 {1e3 * float(plain):.1f} ms", end="")
+    print(f"; {ratio:.1f}x   goal: 2.7x, 2 GB", flush=True)
+
+
+def checks(scratch):
+    command = ("-m", "pytest", "checks")
+    report("the observation checks", "19 s, 1 GB", *command, *TABLES_ONLY)
+    report("the properties", "10 s", *command, "-k", "not test_observations")
+    report("-k E3", "4 s", *command, "-k", "E3")
+
+
+def interfaces(scratch):
+    command, names = ("-m", "op1lean_core"), ["runs", "scope", *(f"E{number}" for number in range(1, 8))]
+    report("op1lean --help", "0.5 s", *command, "--help")
+    report("op1lean show E1", "none", *command, "show", "E1")
+    tables = report("op1lean show, every table", "none", *command, "show", *names)
+    report("op1lean report", f"{tables + 10:.1f} s", *command, "report", "--out", scratch / "page.html")
+    print(f"the page: {(scratch / 'page.html').stat().st_size / 1e6:.1f} MB   goal: 5 MB")
+    report("op1lean export", "none", *command, "export", "--out", scratch)
+
+
+def followups(scratch):
+    store = stand_ins(scratch, sweep_sizes(False) | sweep_sizes(True))
+    (scratch / "followups").mkdir()
+    for name in sweep_sizes(True):
+        for path in scratch.glob(f"{name}-s*"):
+            path.rename(scratch / "followups" / path.name)
+    report("--followups, on 99 stand-ins", "90 s, 1 GB", "-m", "pytest", "checks", store, "--followups", "--regen-all")
+
+
+def scale(scratch):
+    store = stand_ins(scratch, sweep_sizes(False, 10))
+    command = ("-m", "pytest", "checks", store, "--regen-all", *TABLES_ONLY)
+    report("the observation checks, on 540 stand-ins", "10 times the above, 2 GB", *command)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (training, checks, interfaces, followups, scale)}
+    if sys.argv[1:2] == ["--step"]:
+        step_time(sys.argv[2] == "plain")
+    else:
+        for name in sys.argv[1:] or parts:
+            with tempfile.TemporaryDirectory() as scratch:
+                parts[name](Path(scratch))

@@ -1,0 +1,65 @@
+"""Write a bundled run in the source project's store format."""
+
+import hashlib
+import io
+import json
+
+import numpy as np
+
+from op1lean_core import measure
+from op1lean_core.grammar.ops import OPS
+from op1lean_core.grammar.probes import probe_lines
+from op1lean_core.grammar.vocabulary import WORDS
+from op1lean_core.model import weight_shapes
+
+SIZES = {"vocab_size": 256, "n_embd": 64, "n_head": 8, "n_head_dim": 8, "n_ff": 256, "n_layer": 4}
+
+
+def artifacts_of(run):
+    """What the source would publish about a run, as values that a test can change."""
+    model, tied = run.model(), run.condition.tied
+    alpha = measure.alpha(model, probe_lines("mix"))
+    embedding, readout = (dict(zip(WORDS[1:], e1[1:].tolist(), strict=False)) for e1 in measure.row_e1(model))
+    entry = {"label": run.record.label, "condition": run.condition.name, "seed": run.record.seed, "tied": tied}
+    entry |= {"keying": "line", "retention": np.nan, "per_op": {"mix": {"alpha_pos": alpha.mean(1).tolist()}}}
+    return {
+        "entry": entry | {"rows": embedding, "rows_readout": None if tied else readout},
+        "config": {"model": SIZES | {"tie_embeddings": tied}, "tokenizer": {"vocabulary": list(WORDS[:0:-1])}},
+        "weights": {name: run.weights[name].astype("f4") for name in weight_shapes(tied)},
+        "eval": {"mix/alpha": alpha.reshape(5, 216, 27, 6).mean(2).astype("f4"), "mix/alpha_lines": alpha.astype("f2")},
+    }
+
+
+def probes():
+    return {f"{op}/tokens": probe_lines(op).astype("i4") for op in OPS}
+
+
+def _blob(root, name, content):
+    sha = hashlib.sha256(content).hexdigest()
+    (root / "cas" / sha[:2]).mkdir(parents=True, exist_ok=True)
+    (root / "cas" / sha[:2] / sha).write_bytes(content)
+    return {"kind": "file", "name": name, "sha256": sha, "size": len(content)}
+
+
+def _npz(arrays):
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()
+
+
+def publish(root, runs, lines=None):
+    refs = {
+        "metrics": _blob(root, "metrics.json", json.dumps({"runs": [run["entry"] for run in runs]}).encode()),
+        "probes": _blob(root, "probes.npz", _npz(lines or probes())),
+    }
+    for run in runs:
+        file, label = io.BytesIO(), run["entry"]["label"]
+        file.write(json.dumps({"config": run["config"]}).encode() + b"\n")
+        for weight in run["weights"].values():
+            np.save(file, weight)
+        child = _blob(root, "checkpoint.eqx", file.getvalue())
+        refs[f"checkpoints/{label}"] = {"kind": "tree", "name": label, "sha256": "0" * 64, "children": [child]}
+        refs[f"arrays/{label}/eval"] = _blob(root, "arrays.npz", _npz(run["eval"]))
+    for name, ref in refs.items():
+        path = root / "refs/reports/m2/ex-2.2.11" / f"{name}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(ref))

@@ -1,0 +1,85 @@
+"""How a table is compared with its snapshot's text."""
+
+import pytest
+
+from op1lean_core.errors import InputError
+from op1lean_core.observations.e6_colors import exposures
+from op1lean_core.observations.registry import check_names, tables
+from op1lean_core.observations.tables import TEXT, Grid, Table
+from op1lean_core.report.drift import changes
+from op1lean_core.report.text import markdown
+
+TABLE = Table("T", "Title", "A caption.", ("name",), {"x": 3, "note": TEXT}, list, False)
+
+
+def grid(*rows):
+    return Grid(TABLE.labels, TABLE.columns, list(rows))
+
+
+def compare(old, new):
+    return changes(TABLE, grid(*new), markdown(TABLE, grid(*old)))
+
+
+@pytest.mark.parametrize("edge", [0.1235, -0.0005, 0, 1234.5675])
+@pytest.mark.parametrize("side", [-1e-8, 1e-8])
+def test_a_value_on_a_rounding_edge_passes_on_either_side(edge, side):
+    assert compare([{"name": "a", "x": edge + side}], [{"name": "a", "x": edge - side}]) == []
+
+
+def test_a_value_just_past_the_noise_fails():
+    assert compare([{"name": "a", "x": 0.123}], [{"name": "a", "x": 0.12352}]) == [
+        "a | x: old 0.123, new 0.124, change +0.001"
+    ]
+
+
+def test_the_smallest_exposure_fails_when_it_doubles(three):
+    old = exposures.grid(three)
+    rows = [row | {"min": 2 * row["min"]} if row is old.find("non-red", "answer") else row for row in old.rows]
+    assert changes(exposures, Grid(old.labels, old.columns, rows), markdown(exposures, old)) == [
+        "non-red, answer | min: old 5.08, new 10.16, change +5.08"
+    ]
+
+
+def test_labels_are_text_even_where_they_look_like_numbers_or_markup():
+    assert compare([{"name": "1.0", "x": 1}], [{"name": "1", "x": 1}]) == ["1.0 | removed", "1 | added"]
+    row = {"name": "a|b\\", "x": 1, "note": "<b>*x*</b>\n_y_"}
+    assert compare([row], [row]) == []
+    assert r"\<b\>\*x\*\</b\> \_y\_" in markdown(TABLE, grid(row))
+
+
+def test_a_cell_that_comes_or_goes_fails():
+    assert compare([{"name": "a"}], [{"name": "a", "x": 0}]) == ["a | x: old –, new 0.000"]
+    assert compare([{"name": "a", "x": 0}], [{"name": "a"}]) == ["a | x: old 0.000, new –"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("caption", "legend"),
+        ("0.500", "0.5"),
+        ("0.500", "nan"),
+        ("0.500", "0.501"),
+        ("0.500 |", "0.500 | 1 |"),
+        ("| name", "| label"),
+        ("fine |", "fine | and more"),
+        ("| b ", "| a    | 0.500 | fine |\n| b "),
+        ("| b ", "<<<<<<< HEAD\n| b "),
+    ],
+)
+def test_any_edit_of_a_snapshot_fails(old, new):
+    rows = grid({"name": "a", "x": 0.5, "note": "fine"}, {"name": "b", "x": 1})
+    text = markdown(TABLE, rows)
+    assert old in text
+    assert changes(TABLE, rows, text.replace(old, new))
+
+
+@pytest.mark.parametrize("names", [[], ["E3-="], ["E3-⏎"], ["a-b", "a_b"], ["a-b", "A-b"], ["ReadMe"]])
+def test_names_that_could_share_a_file_and_an_empty_list_are_refused(names):
+    with pytest.raises(InputError):
+        check_names(names)
+
+
+def test_every_tables_labels_tell_its_rows_apart(three):
+    for table in tables(followups=True):
+        found = table.grid(three)
+        assert len({found.key(row) for row in found.rows}) == len(found.rows), table.name

@@ -1,0 +1,166 @@
+"""Runs of the real checks that must be red, and what they must say."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from op1lean_core import paths
+from op1lean_core.tests.helpers import (
+    TABLES_ONLY,
+    bundled_run,
+    contents,
+    copy_runs,
+    failed,
+    op1lean,
+    run_checks,
+    save_run,
+)
+
+
+def test_one_changed_weight_names_the_run_then_the_cells_then_the_command(small, tmp_path):
+    run = bundled_run("handover-s1")
+    run.weights["readout"][2, 0] += 0.25
+    save_run(small, run)
+    before, page = contents(small), tmp_path / "summary.md"
+    result = run_checks(small, "-k", "E3 or [runs]", env={"GITHUB_STEP_SUMMARY": str(page)})
+    assert result.returncode == 1
+    assert {"runs", "E3-groups", "E3-gap"} <= failed(result)
+    story = (
+        r"Runs that changed: handover-s1\.safetensors \(changed\)\n.*E3-groups\.md:\n"
+        r" *handover, readout, = \| mean: old 0\.\d{3}, new 0\.\d{3}, change \+0\.12\d\n(.*\n)+?"
+        r" *To accept: pytest checks .--store=.*my runs é. --force-regen"
+    )
+    assert re.search(story, result.stdout)
+    assert re.search(story, page.read_text(encoding="utf-8"))
+    assert "Traceback" not in result.stdout
+    assert contents(small) == before
+
+
+def test_added_removed_and_swapped_runs_are_named(small):
+    copy_runs(small, "control-s0")
+    (small / "handover-slot-s0.safetensors").unlink()
+    first, second = (small / f"handover-s{seed}.safetensors" for seed in (0, 1))
+    content = first.read_bytes()
+    first.write_bytes(second.read_bytes())
+    second.write_bytes(content)
+    result = run_checks(small, "-k", "[runs]")
+    assert result.returncode == 1
+    for label, change in {"control-s0": "added", "handover-slot-s0": "removed"}.items():
+        assert f"{label}.safetensors ({change})" in result.stdout
+    assert "handover-s0.safetensors | label: old handover-s0, new handover-s1" in result.stdout
+    assert "handover-s1.safetensors | label: old handover-s1, new handover-s0" in result.stdout
+
+
+def edited_project(folder, edits):
+    for name in "op1lean_core", "checks", "fixtures":
+        shutil.copytree(paths.ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.safetensors", "__pycache__"))
+    for name in "conftest.py", "pyproject.toml":
+        shutil.copy(paths.ROOT / name, folder)
+    for file, old, new in edits:
+        path = folder / "op1lean_core" / file
+        source = path.read_text(encoding="utf-8")
+        assert old in source
+        path.write_text(source.replace(old, new), encoding="utf-8")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("edit", "touched"),
+    [
+        (("measure.py", "condition.tau", "0.11"), {"E7-whole", "E7-crops", "E7-claims"}),
+        (("measure.py", "readout[:, AXIS]", "readout[:, 1]"), {"E4-contribution", "E4-margin", "E4-claims"}),
+    ],
+    ids=["tau", "axis"],
+)
+def test_changed_code_fails_the_tables_that_it_touches_and_no_others(recorded, tmp_path, edit, touched):
+    result = run_checks(recorded, *TABLES_ONLY, cwd=edited_project(tmp_path, [edit]))
+    assert (result.returncode, failed(result)) == (1, touched)
+
+
+def test_every_property_can_fail(recorded, tmp_path):
+    edits = [
+        ("model.py", ".unflatten(0, h.shape[1:])", ".unflatten(0, h.shape[1:]) + (h[0] * h[1])[..., None]"),
+        ("model.py", "position[None, :, None] <= position", "position[None, :, None] <= position + 1"),
+        ("model.py", "h = unit(h + (unit(self._mlp", "h = (h + (unit(self._mlp"),
+        ("anchor/pull.py", ".softmax(-1)", ".softmax(-1).mul(0.9)"),
+        ("anchor/windows.py", "+ 1, self.length):", "+ 1, self.length + 1):"),
+        ("anchor/windows.py", "min(self.length - start, self.line)", "min(self.length + 3 - start, self.line)"),
+        ("anchor/windows.py", "(positions < length)", "(positions < length - 1)"),
+        ("grammar/ops.py", "upper, fraction, 1 - fraction", "upper, 1 - fraction, fraction"),
+    ]
+    project = edited_project(tmp_path, edits)
+    settings = project / "checks/properties/conftest.py"
+    settings.write_text(settings.read_text(encoding="utf-8").replace(", Phase.shrink", ""), encoding="utf-8")
+    result = run_checks(recorded, "-k", "not test_observations", "--tb=no", cwd=project)
+    assert re.fullmatch(r"\d\d failed, \d+ deselected.*", result.stdout.splitlines()[-1]), result.stdout
+
+
+def test_spoiled_snapshots_fail_until_they_are_regenerated_on_purpose(small):
+    snapshots = small / "snapshots"
+    good = contents(snapshots)
+    (snapshots / "E1-depth.md").write_bytes(good["E1-depth.md"].replace(b"| 0.", b"| 1.", 1))
+    (snapshots / "E1-claims.md").unlink()
+    (snapshots / "E3-gap.md").write_bytes(b"")
+    (snapshots / "README.md").write_bytes(good["README.md"].replace(b"E1", b"E9"))
+    (snapshots / "E8-old.md").write_bytes(good["E3-gap.md"])
+    spoiled = contents(snapshots)
+    for _ in range(2):
+        result = run_checks(small, "-k", "E1 or E3 or index or belongs")
+        expected = {"E1-depth", "E1-claims", "E3-gap", "test_index[report]", "test_every_snapshot_belongs_to_a_table"}
+        assert (result.returncode, failed(result)) == (1, expected)
+        assert "E8-old.md belongs to no table" in result.stdout
+        assert contents(snapshots) == spoiled
+
+    assert failed(run_checks(small, "--force-regen", "-k", "E1")) == {"E1-depth", "E1-claims"}
+    assert contents(snapshots) == spoiled | {name: good[name] for name in ("E1-depth.md", "E1-claims.md")}
+
+
+@pytest.mark.parametrize("option", ["--force-regen", "--regen-all", "--regen-from=."])
+@pytest.mark.parametrize("through_environment", [False, True])
+def test_regenerating_is_refused_in_ci(small, option, through_environment):
+    (small / "snapshots/E3-gap.md").unlink()
+    before = contents(small)
+    options, addopts = ([], option) if through_environment else ([option], "")
+    result = run_checks(small, *options, env={"CI": "true", "PYTEST_ADDOPTS": addopts})
+    assert (result.returncode, "CI is set" in result.stdout) == (4, True)
+    assert contents(small) == before
+
+
+def test_a_statistic_that_is_not_finite_fails_even_while_regenerating(small):
+    run = bundled_run("handover-s1")
+    run.weights["s_z"] = np.array([3e38], np.float32)
+    save_run(small, run)
+    before = contents(small)
+    result = run_checks(small, "--regen-all", "-k", "E4")
+    assert result.returncode == 1
+    assert "E4-log-odds: handover, op1, mean = nan, but should be finite" in result.stdout
+    assert contents(small) == before
+
+
+@pytest.mark.parametrize("options", [(), ("-n", "2")], ids=["serial", "xdist"])
+def test_an_unusable_store_is_reported_once(small, options):
+    (small / "handover-s0.safetensors").write_bytes(b"")
+    result = run_checks(small, *options)
+    assert (result.returncode, result.stdout.count("handover-s0.safetensors: is empty")) == (4, 1)
+    assert "Traceback" not in result.stdout
+
+
+def test_a_first_run_says_how_to_record_and_writes_nothing(tmp_path):
+    store = copy_runs(tmp_path / "runs", "control-s0")
+    result = op1lean("check", "--store=runs", cwd=tmp_path)
+    assert result.returncode == 1
+    assert result.stdout.count("op1lean check --store=runs --force-regen") == 1
+    assert list(contents(store)) == ["control-s0.safetensors"]
+
+
+def test_a_users_ci_keeps_the_obtained_snapshots_and_can_apply_them(small, tmp_path):
+    good = contents(small)
+    (small / "snapshots/E3-gap.md").unlink()
+    (small / "snapshots/E3-groups.md").write_text("stale")
+    check = ("check", f"--store={small.name}")
+    result = op1lean(*check, "-k", "E3", "--regression-artifacts=obtained", cwd=tmp_path, env={"CI": "true"})
+    assert result.returncode == 1
+    assert op1lean(*check, "--regen-from=obtained", cwd=tmp_path).returncode == 0
+    assert contents(small) == good

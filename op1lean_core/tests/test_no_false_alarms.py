@@ -1,0 +1,60 @@
+"""Runs of the real checks that must be green."""
+
+import codecs
+
+import pytest
+
+from op1lean_core.tests.helpers import TABLES_ONLY, bundled_run, op1lean, relabelled, run_checks, save_run
+
+
+@pytest.mark.parametrize(("capability", "threads"), [("default", "1"), ("avx2", "3")])
+def test_other_arithmetic_passes(recorded, capability, threads):
+    result = run_checks(recorded, *TABLES_ONLY, env={"ATEN_CPU_CAPABILITY": capability, "OMP_NUM_THREADS": threads})
+    assert result.returncode == 0, result.stdout
+
+
+def test_files_as_windows_and_macos_leave_them_pass_from_another_folder(small, tmp_path):
+    for path in (small / "snapshots").iterdir():
+        path.write_bytes(codecs.BOM_UTF8 + path.read_bytes().rstrip().replace(b"\n", b"\r\n"))
+    for name in ".DS_Store", "._handover-s0.safetensors", "README.md", "snapshots/._runs.md":
+        (small / name).write_text("litter")
+    for path in small.rglob("*.*"):
+        path.chmod(0o444)
+    result = op1lean("check", f"--store={small.name}", "-p", "no:cacheprovider", *TABLES_ONLY, cwd=tmp_path)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize(
+    "env",
+    [{"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, {"PYTHONIOENCODING": "cp1252"}],
+    ids=["ascii", "cp1252"],
+)
+def test_a_narrow_console_passes_and_prints(small, env):
+    result = run_checks(small, "-k", "E3 or E4", env=env)
+    assert result.returncode == 0, result.stdout
+    assert "\n| e\\u2081's contribution at op1 | handover " in result.stdout
+    assert "⏎" in op1lean("show", "E3", "--store", small, env=env).stdout
+
+
+def test_two_workers_pass_and_give_the_whole_summary(recorded):
+    result = run_checks(recorded, "-n", "2", *TABLES_ONLY)
+    assert result.returncode == 0, result.stdout
+    for part in "| lean ", "| readout gap ", "| inconclusive ", "Claims that differ":
+        assert part in result.stdout
+
+
+def test_a_narrowed_run_summarises_only_what_ran(recorded):
+    result = run_checks(recorded, "-k", "E3")
+    assert "3 passed" in result.stdout
+    assert "| readout gap " in result.stdout
+    assert "| lean " not in result.stdout
+
+
+def test_one_run_of_an_unknown_condition_records_and_passes(tmp_path):
+    switches = {"span": ("op2", "answer"), "skip_cut": True, "newline_mask": True}
+    save_run(tmp_path, relabelled(bundled_run("handover-s0"), "été_2", **switches))
+    options = ("--followups", f"--snapshots={tmp_path / 'tables'}", *TABLES_ONLY)
+    assert run_checks(tmp_path, "--force-regen", *options).returncode == 1
+    result = run_checks(tmp_path, *options)
+    assert result.returncode == 0, result.stdout
+    assert " – |" in (tmp_path / "tables/E1-depth.md").read_text(encoding="utf-8")

@@ -1,0 +1,44 @@
+"""The README's figures are the snapshots'."""
+
+from collections import Counter
+
+from op1lean_core import paths
+from op1lean_core.observations.verdicts import REPORTED, published
+from op1lean_core.report.drift import parse, read_snapshot
+from op1lean_core.report.summary import HEADLINES
+
+README = (paths.ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def rows(name):
+    header, *body = parse(read_snapshot(paths.SNAPSHOTS / f"{name}.md"))[1]
+    return [dict(zip(header, line, strict=True)) for line in body]
+
+
+def cell(name, *labels):
+    return next(row for row in rows(name) if tuple(row.values())[: len(labels)] == labels)
+
+
+def headline_row(condition):
+    cells = [condition, cell("runs-conditions", condition)["runs"]]
+    for name, (_, at) in HEADLINES.items():
+        (theirs,) = (number.text for number in published(name) if (number.condition, number.at) == (condition, at))
+        cells.append(f"{cell(name, condition, *at)['mean']} ({theirs})")
+    return f"| {' | '.join(cells)} |"
+
+
+def verdict_sentence():
+    names = [path.stem for path in paths.SNAPSHOTS.glob("*-claims.md")]
+    n = Counter({(name, row["claim"]): row["verdict"] for name in names for row in rows(name)}.values())
+    return (
+        f"Of {n.total()} claims, **{n['reproduced']} are reproduced and {n['differs']} differ**; "
+        f"{n['inconclusive']} are inconclusive, and {n['cannot check']} can't be checked."
+    )
+
+
+def test_the_headline_table_is_the_snapshots():
+    assert "\n".join(map(headline_row, REPORTED)) in README
+
+
+def test_the_verdict_counts_are_the_snapshots():
+    assert verdict_sentence() in README
