@@ -101,6 +101,8 @@ def _gap_and_lean(store: Store) -> Figure:
         if name in gaps:
             ax.plot([gaps[name]], [leans[name]], **PUBLISHED, markersize=9)
             ax.annotate(name, (gaps[name], leans[name]), (6, -12), textcoords="offset points", fontsize=8)
+    ax.axhline(0, color="0.7", linewidth=0.8, zorder=1)
+    ax.axvline(0, color="0.7", linewidth=0.8, zorder=1)
     ax.set(xlabel="readout gap", ylabel="lean")
     return figure
 

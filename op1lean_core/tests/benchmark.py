@@ -97,6 +97,14 @@ def interfaces(scratch):
     report("op1lean export", "none", *command, "export", "--out", scratch)
 
 
+def importing(scratch):
+    from op1lean_core.tests.source_store import artifacts_of, publish
+
+    publish(scratch / "source", [artifacts_of(run) for run in open_store().conditions["handover"]])
+    command = ("-m", "op1lean_core", "import", scratch / "source", "--store", scratch / "runs")
+    report("op1lean import, handover's runs on mix", "none", *command)
+
+
 def followups(scratch):
     store = stand_ins(scratch, sweep_sizes(False) | sweep_sizes(True))
     (scratch / "followups").mkdir()
@@ -113,7 +121,7 @@ def scale(scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (training, checks, interfaces, followups, scale)}
+    parts = {part.__name__: part for part in (training, checks, interfaces, importing, followups, scale)}
     if sys.argv[1:2] == ["--step"]:
         step_time(sys.argv[2] == "plain")
     else:

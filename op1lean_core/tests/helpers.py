@@ -59,3 +59,17 @@ def save_run(folder, run):
 
 def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def edited_project(folder, edits=()):
+    """A copy of the project without its runs, with each (file, old, new) edit made to its code."""
+    for name in "op1lean_core", "checks", "fixtures":
+        shutil.copytree(paths.ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.safetensors", "__pycache__"))
+    for name in "conftest.py", "pyproject.toml":
+        shutil.copy(paths.ROOT / name, folder)
+    for file, old, new in edits:
+        path = folder / "op1lean_core" / file
+        source = path.read_text(encoding="utf-8")
+        assert old in source
+        path.write_text(source.replace(old, new), encoding="utf-8")
+    return folder

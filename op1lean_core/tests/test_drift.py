@@ -1,17 +1,16 @@
 """Runs of the real checks that must be red, and what they must say."""
 
 import re
-import shutil
 
 import numpy as np
 import pytest
 
-from op1lean_core import paths
 from op1lean_core.tests.helpers import (
     TABLES_ONLY,
     bundled_run,
     contents,
     copy_runs,
+    edited_project,
     failed,
     op1lean,
     run_checks,
@@ -51,19 +50,6 @@ def test_added_removed_and_swapped_runs_are_named(small):
         assert f"{label}.safetensors ({change})" in result.stdout
     assert "handover-s0.safetensors | label: old handover-s0, new handover-s1" in result.stdout
     assert "handover-s1.safetensors | label: old handover-s1, new handover-s0" in result.stdout
-
-
-def edited_project(folder, edits):
-    for name in "op1lean_core", "checks", "fixtures":
-        shutil.copytree(paths.ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.safetensors", "__pycache__"))
-    for name in "conftest.py", "pyproject.toml":
-        shutil.copy(paths.ROOT / name, folder)
-    for file, old, new in edits:
-        path = folder / "op1lean_core" / file
-        source = path.read_text(encoding="utf-8")
-        assert old in source
-        path.write_text(source.replace(old, new), encoding="utf-8")
-    return folder
 
 
 @pytest.mark.parametrize(

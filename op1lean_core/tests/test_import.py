@@ -117,6 +117,12 @@ def test_a_lost_or_damaged_blob_is_named(bring, runs, tmp_path, cause):
     assert (status, f"{blob.name} {cause}" in output) == (2, True)
 
 
+def test_a_blob_past_the_size_limit_is_refused(bring, runs, monkeypatch):
+    monkeypatch.setattr("op1lean_core.sca2.source.MAX_BYTES", 1000)
+    status, output = bring(runs)
+    assert (status, "past the limit of 1,000" in output) == (2, True)
+
+
 def test_probe_lines_may_differ_only_in_the_hsv_ops_ties(bring, runs):
     lines = probes()
     lines["hue-hsv/tokens"][5, 4] += 7

@@ -4,7 +4,15 @@ import codecs
 
 import pytest
 
-from op1lean_core.tests.helpers import TABLES_ONLY, bundled_run, op1lean, relabelled, run_checks, save_run
+from op1lean_core.tests.helpers import (
+    TABLES_ONLY,
+    bundled_run,
+    edited_project,
+    op1lean,
+    relabelled,
+    run_checks,
+    save_run,
+)
 
 
 @pytest.mark.parametrize(("capability", "threads"), [("default", "1"), ("avx2", "3")])
@@ -58,3 +66,9 @@ def test_one_run_of_an_unknown_condition_records_and_passes(tmp_path):
     result = run_checks(tmp_path, *options)
     assert result.returncode == 0, result.stdout
     assert " – |" in (tmp_path / "tables/E1-depth.md").read_text(encoding="utf-8")
+
+
+def test_a_slow_example_meets_no_deadline(recorded, tmp_path):
+    slow = "import time, hypothesis as h\n@h.given(h.strategies.none())\ndef test_slow(x): time.sleep(0.5)\n"
+    (edited_project(tmp_path) / "checks/properties/test_slow.py").write_text(slow)
+    assert "1 passed" in run_checks(recorded, "-k", "test_slow", cwd=tmp_path).stdout
