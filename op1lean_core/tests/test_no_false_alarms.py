@@ -34,7 +34,10 @@ def test_files_as_windows_and_macos_leave_them_pass_from_another_folder(small, t
 
 @pytest.mark.parametrize(
     "env",
-    [{"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, {"PYTHONIOENCODING": "cp1252"}],
+    [
+        {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": ""},
+        {"PYTHONIOENCODING": "cp1252"},
+    ],
     ids=["ascii", "cp1252"],
 )
 def test_a_narrow_console_passes_and_prints(small, env):
