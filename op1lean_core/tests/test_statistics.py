@@ -90,6 +90,10 @@ def test_lines_before_matter_unless_the_newline_masks_them(model):
     assert f4_no_shortcuts.alpha_after_others(Model(model.weights, True), lines) == pytest.approx(alone, abs=1e-3)
 
 
+def test_packed_windows_weigh_every_color_alike():
+    assert np.bincount(f4_no_shortcuts.packed_windows()[:, 6::6].ravel() - 3).tolist() == [5] * 216
+
+
 def test_the_intervention_clears_op1_at_every_slice_and_later_roles_feel_it(model):
     tokens = torch.tensor(probe_lines("mix")[::200])
     intact, edited = torch.stack(model.states(tokens)), torch.stack(model.states(tokens, f5_cost.project_out))

@@ -5,9 +5,10 @@ from functools import cache
 import numpy as np
 
 from op1lean_core import measure
+from op1lean_core.grammar.colors import N_COLORS
 from op1lean_core.grammar.ops import OPS
-from op1lean_core.grammar.probes import RED_ANSWER, all_pair_groups, held_out_pairs, nearest_lines, probe_lines
-from op1lean_core.grammar.vocabulary import LINE, OP, OP1, OP_TOKENS
+from op1lean_core.grammar.probes import RED_ANSWER, all_pair_groups, held_out_pairs, nearest_lines
+from op1lean_core.grammar.vocabulary import LINE, OP, OP_TOKENS
 from op1lean_core.model import SLICES, Model
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.readings import op1_alpha
@@ -25,12 +26,21 @@ PLACED, SEEN = ("alone", "after others"), ("whole", "over crops")
 MOST_BEFORE = 9
 """With this many lines before it, a line still ends inside a training window."""
 _STRIDE = 1009
-"""Coprime with the number of held-out pairs, which are stored op by op, so that steps of it mix the ops."""
+"""A prime, so that steps of it shuffle the colors, and the held-out pairs, which are stored op by op."""
 
 
 @cache
 def _labelled() -> np.ndarray:
     return np.concatenate([all_pair_groups(op)[RED_ANSWER] for op in OPS])
+
+
+@cache
+def packed_windows() -> np.ndarray:
+    """(window, position) tokens of ten lines each. Over the lines after the first, each color is op1 five times."""
+    steps = np.arange(5 * N_COLORS) * _STRIDE
+    op, _, op2 = held_out_pairs().take(steps, 1, mode="wrap")
+    lines = nearest_lines(op, steps % N_COLORS, op2).reshape(-1, MOST_BEFORE * LINE)
+    return np.hstack([np.roll(lines[:, -LINE:], 1, 0), lines])
 
 
 def alpha_after_others(model: Model, lines: np.ndarray) -> np.ndarray:
@@ -82,11 +92,11 @@ def by_op(run: Run) -> Cells:
 @F4.seed_table(
     "lean",
     "α at op1, alone and after other lines",
-    "The mean over the 216 colors. After others, each color is op1 on three of mix's probe lines, each of them "
+    "The mean over the 216 colors. After others, each color is op1 on five lines of mixed ops, each of them "
     "placed after one to nine other lines.",
     "α at op1",
     ("placed", "slice"),
 )
 def placed_lean(run: Run) -> Cells:
-    after = alpha_after_others(run.model(), probe_lines("mix")[::9])[..., OP1]
-    return cells(np.stack([op1_alpha(run).mean(1), after.mean(1)]), PLACED, range(SLICES))
+    after = measure.alpha(run.model(), packed_windows())[..., LINE::LINE]
+    return cells(np.stack([op1_alpha(run).mean(1), after.mean((1, 2))]), PLACED, range(SLICES))
