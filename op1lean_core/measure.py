@@ -1,6 +1,7 @@
 """Measurements of a model, in float32 from its weights, as NumPy arrays."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -30,11 +31,15 @@ BATCH_TOKENS = 2600
 """Few enough that a batch's states stay in cache."""
 
 
-@torch.inference_mode()
 def _batched(read: Callable[[Tensor], Tensor], tokens: np.ndarray) -> np.ndarray:
     """`read` over (sequence, position) tokens, a batch at a time. Its results have sequences on axis 1."""
     batches = torch.tensor(tokens, dtype=torch.long).split(BATCH_TOKENS // tokens.shape[1])
-    return torch.cat([read(batch) for batch in batches], 1).double().numpy()
+    # A batch per core is half again as fast as splitting each small operation between the cores.
+    threads = torch.get_num_threads()
+    with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        readings = list(pool.map(torch.inference_mode()(read), batches))
+    torch.set_num_threads(threads)  # The workers' setting also became the default for new threads.
+    return torch.cat(readings, 1).double().numpy()
 
 
 def _alpha(states: list[Tensor]) -> Tensor:

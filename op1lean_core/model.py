@@ -19,6 +19,7 @@ WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
 SLICES = BLOCKS + 1
 AXIS = 0
 """The coordinate that red is anchored to: e₁."""
+_ONEDNN = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 
 
 def weight_shapes(tied: bool) -> dict[str, tuple[int, ...]]:
@@ -85,6 +86,10 @@ class Model:
         return self._product(h.flatten(1).T, (self.s_z * self.readout).T).unflatten(0, h.shape[1:])
 
     def _product(self, a: Tensor, b: Tensor) -> Tensor:
+        measuring = not (a.requires_grad or b.requires_grad) and a.is_cpu and self.products == torch.float32
+        if measuring and a.ndim == 2 and _ONEDNN:
+            # The kernel that torch.compile would call. On AMD processors it is twice as fast as MKL's, which `@` calls.
+            return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
         return (a.to(self.products) @ b.to(self.products)).to(a.dtype)
 
     def _linear(self, matrix: Tensor, h: Tensor) -> Tensor:
