@@ -51,7 +51,8 @@ def _per_color(store: Store, resampled: bool = False) -> dict[str, np.ndarray]:
             return runs.mean(1)
         # RandomState's stream is frozen across NumPy releases. Restarting it keeps two conditions' seeds paired.
         n = runs.shape[1]
-        return np.eye(n)[np.random.RandomState(0).randint(n, size=(RESAMPLES, n))].mean(1) @ runs
+        draws = np.random.RandomState(0).randint(n, size=(RESAMPLES, n))
+        return np.array([np.bincount(draw, minlength=n) for draw in draws]) / n @ runs
 
     columns = {"answer exposure": MILLION * exposure()["answer"].mean(0)[NON_RED]}
     if HANDOVER in store.conditions:
