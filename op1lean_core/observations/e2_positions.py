@@ -62,7 +62,7 @@ def _others(store: Store) -> Finding:
 @E2.statement("The whole-line labeller adds the answer", "higher on handover", UNTIED)
 def _answer(store: Store) -> Finding:
     higher = roles.mean(store, HANDOVER, "answer") > roles.mean(store, SLOT, "answer")
-    return higher, roles.means(store, UNTIED, ["answer"])
+    return Finding(higher, roles.means(store, UNTIED, ["answer"]))
 
 
 @E2.statement(

@@ -128,7 +128,7 @@ def _shift_and_grade(store: Store) -> Finding:
 @E6.statement("The rise is about the same on every color", "SD under a third of the mean", UNTIED)
 def _even_rise(store: Store) -> Finding:
     rise = _per_color(store)["rise"]
-    return rise.std(ddof=1) < rise.mean() / 3, {"mean rise": rise.mean(), "SD over colors": rise.std(ddof=1)}
+    return Finding(rise.std(ddof=1) < rise.mean() / 3, {"mean rise": rise.mean(), "SD over colors": rise.std(ddof=1)})
 
 
 @E6.statement("The embedding predicts better than exposure", "its r is the larger", UNTIED)
@@ -136,11 +136,11 @@ def _better(store: Store) -> Finding:
     rows = [correlations.grid(store).find(*pair) for pair in PAIRS]
     numbers = correlations.grid(store).numbers
     readings = {f"{row['predictor']}, {name}": value for row in rows for name, value in numbers(row).items()}
-    return rows[0]["r"] > rows[1]["r"], readings
+    return Finding(rows[0]["r"] > rows[1]["r"], readings)
 
 
 @E6.statement("Exposure varies ten-fold, and is of order 10⁻³", "ratio of 10 or more, max in 300..3000", ())
 def _exposure(store: Store) -> Finding:
     row = exposures.grid(store).find("non-red", "answer")
     readings = {"max over min": row["max"] / row["min"], "max per million": row["max"], "mean per million": row["mean"]}
-    return readings["max over min"] >= 10 and 300 <= row["max"] <= 3000, readings
+    return Finding(readings["max over min"] >= 10 and 300 <= row["max"] <= 3000, readings)

@@ -107,13 +107,13 @@ def _last_block(table: SeedTable, store: Store) -> dict[str, float]:
 def _top_two(store: Store) -> Finding:
     counts = {op: lines.grid(store).find(op, RED_ANSWER)["all pairs"] for op in OPS}
     ranked = sorted(OPS, key=lambda op: -counts[op])
-    return set(ranked[:2]) == set(STUDIED), {op: counts[op] for op in ranked if counts[op]}
+    return Finding(set(ranked[:2]) == set(STUDIED), {op: counts[op] for op in ranked if counts[op]})
 
 
 @E7.statement("mix has no answer-labelled lines", "0", ())
 def _none_on_mix(store: Store) -> Finding:
     count = lines.grid(store).find("mix", RED_ANSWER)["probe lines"]
-    return count == 0, {"probe lines": count}
+    return Finding(count == 0, {"probe lines": count})
 
 
 @E7.statement("On whole lines op1 takes almost none of the pull", "under 0.03", (HANDOVER,))
@@ -123,11 +123,11 @@ def _almost_none(store: Store) -> Finding:
 
 @E7.statement("Over crops it takes a few percent", "in 0.02..0.10, and above whole", (HANDOVER,))
 def _few_percent(store: Store) -> Finding:
-    (holds, cropped), uncut = within(_last_block(crops, store), 0.02, 0.10), _last_block(whole, store)
-    return holds and all(a > b for a, b in zip(cropped.values(), uncut.values(), strict=True)), cropped | uncut
+    (holds, cropped, _), uncut = within(_last_block(crops, store), 0.02, 0.10), _last_block(whole, store)
+    return Finding(holds and all(a > b for a, b in zip(cropped.values(), uncut.values(), strict=True)), cropped | uncut)
 
 
 @E7.statement("The whole-line labeller moves the newline's readout", "higher on handover", UNTIED)
 def _newline(store: Store) -> Finding:
     higher = groups.mean(store, HANDOVER, "readout", "⏎") > groups.mean(store, SLOT, "readout", "⏎")
-    return higher, groups.means(store, UNTIED, ["readout"], ["⏎"])
+    return Finding(higher, groups.means(store, UNTIED, ["readout"], ["⏎"]))

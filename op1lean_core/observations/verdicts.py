@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from op1lean_core.conditions import RECIPE_STEPS, bundled_conditions
 from op1lean_core.observations.seeds import Z95, t95
@@ -23,13 +24,20 @@ MIN_SEEDS = 5
 LABELS = ("claim", "reading")
 COLUMNS = {"published": TEXT, "ours": 3, "difference": 3, "tolerance": 3, "seeds": 0, "verdict": TEXT, "note": TEXT}
 
-Readings = dict[str, float]
-Finding = tuple[bool, Readings]
-"""Whether a statement holds, and the values that this was read from."""
+OUTSIDE = "outside the rule"
 
 
-def within(readings: Readings, low: float = -math.inf, high: float = math.inf) -> Finding:
-    return all(low < value < high for value in readings.values()), readings
+class Finding(NamedTuple):
+    """Whether a statement holds, the values that this was read from, and any of them that break its rule."""
+
+    holds: bool
+    readings: dict[str, float]
+    outside: tuple[str, ...] = ()
+
+
+def within(readings: dict[str, float], low: float = -math.inf, high: float = math.inf) -> Finding:
+    outside = tuple(name for name, value in readings.items() if not low < value < high)
+    return Finding(not outside, readings, outside)
 
 
 def joined(*notes: str) -> str:
@@ -77,9 +85,11 @@ class Statement:
     def judge(self, store: Store) -> Iterator[Row]:
         row = {"claim": self.claim, "published": self.rule}
         if self.test and all(name in store.conditions for name in self.conditions):
-            holds, readings = self.test(store)
-            row |= _standing(store, self.conditions, REPRODUCED if holds else DIFFERS, self.note)
-            yield from (row | {"reading": reading, "ours": value} for reading, value in readings.items())
+            holds, readings, outside = self.test(store)
+            for reading, value in readings.items():
+                note = joined(OUTSIDE * (reading in outside), self.note)
+                standing = _standing(store, self.conditions, REPRODUCED if holds else DIFFERS, note)
+                yield row | {"reading": reading, "ours": value} | standing
         else:
             yield row | {"reading": "none", "seeds": 0} | _standing(store, self.conditions, CANNOT_CHECK, self.note)
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from op1lean_core.model import BLOCKS
 from op1lean_core.observations.tables import TEXT, Grid, Row, Table
-from op1lean_core.observations.verdicts import CONTRADICTED, DIFFERS, published
+from op1lean_core.observations.verdicts import CONTRADICTED, DIFFERS, OUTSIDE, published
 
 HEADLINES = {
     "E1-depth": ("lean", (str(BLOCKS),)),
@@ -33,14 +33,19 @@ def findings(table: Table, grid: Grid) -> list[Row]:
 
 
 def summary(rows: list[Row]) -> dict[str, Grid]:
-    """The summary's parts by title, from the findings of any tables. Empty parts are left out."""
+    """The summary's parts by title, from the findings of any tables. Empty parts are left out.
+
+    Where some of a claim's readings break its rule, only those are listed.
+    """
     rows = sorted(rows, key=lambda row: row["table"])
     verdicts = {(row["table"], row["claim"]): row["verdict"] for row in rows if "verdict" in row}
     counts = sorted(Counter(verdicts.values()).items(), key=lambda item: (-item[1], item[0]))
+    against = [row for row in rows if row.get("verdict") in (DIFFERS, CONTRADICTED)]
+    pinned = {row["claim"] for row in against if OUTSIDE in row["note"]}
     against = [
         row | {"ours": f"{row.get('ours', row.get('mean')):.3g}"}
-        for row in rows
-        if row.get("verdict") in (DIFFERS, CONTRADICTED)
+        for row in against
+        if OUTSIDE in row["note"] or row["claim"] not in pinned
     ]
     parts = {
         "Headline numbers": Grid(

@@ -15,7 +15,8 @@ from op1lean_core.observations.followups import f1_arms
 from op1lean_core.observations.registry import tables
 from op1lean_core.observations.seeds import summarise
 from op1lean_core.observations.tables import Table
-from op1lean_core.observations.verdicts import Published, Statement, published
+from op1lean_core.observations.verdicts import Published, Statement, published, within
+from op1lean_core.report.summary import summary
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import Imported
 from op1lean_core.tests.helpers import relabelled
@@ -80,7 +81,7 @@ def test_the_originals_must_match_at_printed_precision_except_in_the_scope(runs)
 
 
 def test_few_seeds_or_another_recipe_overrule_a_verdict(runs):
-    false = Statement("claim", "rule", ("handover",), lambda store: (False, {"x": 1}))
+    false = Statement("claim", "rule", ("handover",), lambda store: within({"x": 1}, high=0))
     short = runs[0].record.provenance.model_copy(update={"steps": 20})
     stores = [
         store_of(runs, handover=5),
@@ -96,9 +97,16 @@ def test_few_seeds_or_another_recipe_overrule_a_verdict(runs):
     ]
 
 
+def test_the_summary_counts_a_claim_once_and_lists_the_readings_that_break_it(runs):
+    false = Statement("claim", "rule", ("handover",), lambda store: within({"a": -1, "b": 1, "c": 2}, high=0))
+    parts = summary([row | {"table": "T"} for row in false.judge(store_of(runs, handover=5))])
+    assert parts["Verdicts"].rows == [{"verdict": "differs", "claims": 1}]
+    assert [row["reading"] for row in parts["Claims that differ"].rows] == ["b", "c"]
+
+
 def test_a_comparison_across_origins_says_so(runs):
     store = Store(Path(), store_of(runs, ORIGINAL, control=1).runs + store_of(runs[1:], handover=1).runs)
-    (row,) = Statement("claim", "rule", ("control", "handover"), lambda store: (True, {"x": 1})).judge(store)
+    (row,) = Statement("claim", "rule", ("control", "handover"), lambda store: within({"x": 1})).judge(store)
     assert "across origins" in row["note"]
 
 
