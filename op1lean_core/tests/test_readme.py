@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from op1lean_core import paths
 from op1lean_core.observations.verdicts import REPORTED, published
 from op1lean_core.report.drift import parse, read_snapshot
@@ -42,3 +44,28 @@ def test_the_headline_table_is_the_snapshots():
 
 def test_the_verdict_counts_are_the_snapshots():
     assert verdict_sentence() in README
+
+
+def with_interval(name, *labels):
+    return "{mean} ({95% low} to {95% high})".format_map(cell(f"followups/{name}", *labels))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("F1-differences", "readout-clean", "lean"),
+        ("F1-differences", "readout-clean", "contribution at op1"),
+        ("F2-half-way", "handover", "gap's lead"),
+        ("F4-lean", "handover", "after others", "4"),
+        ("F4-lean", "handover-slot", "after others", "4"),
+        ("F5-cost", "handover", "non-red", "change"),
+        ("F5-cost", "handover", "red", "change"),
+    ],
+)
+def test_the_followup_findings_are_the_snapshots(labels):
+    assert with_interval(*labels) in README
+
+
+def test_the_real_pull_is_the_snapshots():
+    row = cell("followups/F3-pull", "handover", "all", "4")
+    assert f"took {row['in training']} of the pull on E7's lines, against an estimate of {row['estimate']}." in README

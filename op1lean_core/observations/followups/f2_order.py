@@ -32,8 +32,8 @@ def half_way(steps: np.ndarray, curve: np.ndarray) -> float:
     "half-way",
     "The step at which each reaches half its final value",
     "From the traces of anchored runs, interpolated between samples 50 steps apart. The gap's lead is the lean's step "
-    "less the gap's, seed by seed. A curve that ends near zero has no meaningful step. Order in time is evidence, "
-    "not proof: readout-clean, in F1, is the causal test.",
+    "less the gap's, seed by seed. A brief swing early in training counts as reaching it, and a curve that ends near "
+    "zero has no meaningful step. Order in time is evidence, not proof: readout-clean, in F1, is the causal test.",
     "step",
     ("curve",),
     digits=0,
