@@ -8,7 +8,7 @@ from op1lean_core.errors import InputError
 from op1lean_core.sca2.source import Source, TableEntry
 from op1lean_core.sca2.verify import disagreements, source_lines
 from op1lean_core.store.file import SUFFIX, digest_of, encode_run, write_whole
-from op1lean_core.store.folder import Store, check_recipes, read_folder
+from op1lean_core.store.folder import Store, check_recipes
 from op1lean_core.store.run import Imported, Record, Run
 
 _KEYED = {"either": ("op1", "op2"), "line": ("op1", "op2", "answer")}
@@ -45,7 +45,8 @@ def import_runs(
     """Returns whether everything verified. Nothing is written until the whole source has been read."""
     if folder.resolve().is_relative_to(source.root.resolve()):
         raise InputError(f"{folder}: is inside the source store, which is never written to. Name another --store.")
-    stored = {run.record.label: run for run in Store(folder, read_folder(folder)).runs}
+    store = Store.so_far(folder)
+    stored = {run.record.label: run for run in store.runs}
     table, lines = source.run_table(), source_lines(source.arrays("probes"))
     faults, accepted, largest = [], [], []
 
@@ -61,10 +62,10 @@ def import_runs(
         condition = _condition(entry, checkpoint.tied, known)
         record = Record(label=label, seed=entry.seed, condition=condition, provenance=provenance)
         run = Run(record, checkpoint.weights, {}, old.file if old else label + SUFFIX)
-        if old and not isinstance(old.record.provenance, Imported):
+        if not old:
+            store.check_room_for(label)
+        elif not isinstance(old.record.provenance, Imported):
             check_recipes(folder, [(old.file, old.record.recipe), (f"the source's {label}", record.recipe)])
-        if not old and (folder / run.file).exists():
-            raise InputError(f"{folder / run.file}: holds another run than {label}. Name the file after its own label.")
 
         found = list(disagreements(run.model(), entry, arrays, lines))
         largest.append((max(found), label))

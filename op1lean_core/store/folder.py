@@ -12,7 +12,7 @@ from op1lean_core.store.file import SUFFIX, digest_of, read_run
 from op1lean_core.store.run import Recipe, Run
 
 
-def read_folder(folder: Path) -> list[Run]:
+def _read_folder(folder: Path) -> list[Run]:
     """The runs in a folder, if it exists. Hidden files and files of other kinds are no runs."""
     return [read_run(path) for path in sorted(folder.glob(f"[!.]*{SUFFIX}"))]
 
@@ -45,12 +45,17 @@ class Store:
         self._check_distinct()
 
     @classmethod
+    def so_far(cls, folder: Path) -> "Store":
+        """The runs in a folder that is being filled, and may not exist yet."""
+        return cls(folder, _read_folder(folder))
+
+    @classmethod
     def open(cls, path: str | PathLike[str]) -> "Store":
         folder = Path(path).expanduser()
-        if not (runs := read_folder(folder)):
+        if not (store := cls.so_far(folder)).runs:
             cause = f"holds no {SUFFIX} file" if folder.is_dir() else "is not a folder"
             raise InputError(f"{folder}: {cause}. Name a folder of runs, or fill one with op1lean train or import.")
-        return cls(folder, runs)
+        return store
 
     @property
     def bundled(self) -> bool:
@@ -59,12 +64,17 @@ class Store:
     @cached_property
     def with_followups(self) -> "Store":
         """These runs and the follow-up arms: the bundled ones, or those in another store's `followups` folder."""
-        store = Store(self.path, self.runs + read_folder(FOLLOWUPS if self.bundled else self.path / "followups"))
+        store = Store(self.path, self.runs + _read_folder(FOLLOWUPS if self.bundled else self.path / "followups"))
         store.with_followups = store
         return store
 
     def recipe(self, condition: str) -> Recipe:
         return self.conditions[condition][0].record.recipe
+
+    def check_room_for(self, label: str) -> None:
+        """Refuse a new run whose file would overwrite another's."""
+        if (path := self.path / (label + SUFFIX)).exists():
+            raise InputError(f"{path}: holds another run than {label}. Name the file after its own label.")
 
     def _check_distinct(self) -> None:
         seen: dict[tuple[str, object], Run] = {}

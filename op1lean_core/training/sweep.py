@@ -9,25 +9,24 @@ from rich.progress import Progress
 from op1lean_core.conditions import Entry
 from op1lean_core.errors import InputError
 from op1lean_core.store.file import SUFFIX, write_whole
-from op1lean_core.store.folder import Store, check_recipes, read_folder
+from op1lean_core.store.folder import Store, check_recipes
 from op1lean_core.store.run import Recipe
 from op1lean_core.training.run import Job, train_run
 
 
 def missing_jobs(folder: Path, entries: list[Entry], seeds: int | None, steps: int, device: str | None) -> list[Job]:
     """The jobs still to do, going round the conditions seed by seed, so that a stopped sweep is a balanced one."""
-    runs = Store(folder, read_folder(folder)).runs
+    store = Store.so_far(folder)
     planned = [
         (f"the new {e.name} runs", Recipe(condition=e.condition, steps=steps, origin="trained")) for e in entries
     ]
-    check_recipes(folder, [(run.file, run.record.recipe) for run in runs] + planned)
+    check_recipes(folder, [(run.file, run.record.recipe) for run in store.runs] + planned)
 
-    done = {(run.condition.name, run.record.seed) for run in runs}
+    done = {(run.condition.name, run.record.seed) for run in store.runs}
     jobs = [Job(e.condition, seed, steps, device) for e in entries for seed in range(seeds or e.runs)]
     jobs = sorted((job for job in jobs if (job.condition.name, job.seed) not in done), key=lambda job: job.seed)
     for job in jobs:
-        if (path := folder / (job.label + SUFFIX)).exists():
-            raise InputError(f"{path}: holds another run than {job.label}. Name the file after its own label.")
+        store.check_room_for(job.label)
     return jobs
 
 
