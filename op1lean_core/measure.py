@@ -24,7 +24,7 @@ from op1lean_core.grammar.vocabulary import (
     TOKEN_GROUPS,
     colors_of,
 )
-from op1lean_core.model import AXIS, Model
+from op1lean_core.model import AXIS, Model, alphas
 
 TABLES = ("embedding", "readout")
 BATCH_TOKENS = 2600
@@ -42,13 +42,9 @@ def _batched(read: Callable[[Tensor], Tensor], tokens: np.ndarray) -> np.ndarray
     return torch.cat(readings, 1).double().numpy()
 
 
-def _alpha(states: list[Tensor]) -> Tensor:
-    return torch.stack([h[AXIS] for h in states])
-
-
 def alpha(model: Model, tokens: np.ndarray) -> np.ndarray:
     """(slice, sequence, position) α."""
-    return _batched(lambda batch: _alpha(model.states(batch)), tokens)
+    return _batched(lambda batch: alphas(model.states(batch)), tokens)
 
 
 def op1_alpha(model: Model) -> np.ndarray:
@@ -86,7 +82,7 @@ def read_lines(model: Model, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray,
         states = model.states(batch)
         logits = model.logits(states[-1])
         odds = _log_odds(logits)
-        return torch.stack([*_alpha(states), odds, odds - _log_odds(without_axis(model, states[-1], logits))])
+        return torch.stack([*alphas(states), odds, odds - _log_odds(without_axis(model, states[-1], logits))])
 
     readings = _batched(read, lines)
     return readings[:-2], readings[-2], readings[-1]

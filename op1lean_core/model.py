@@ -41,6 +41,11 @@ def unit(x: Tensor, dim: int = 0) -> Tensor:
     return x * (x * x).sum(dim, keepdim=True).clamp_min(1e-24).rsqrt()
 
 
+def alphas(states: list[Tensor]) -> Tensor:
+    """(slice, ...) α of (feature, ...) states: their cosine with the axis, since they have unit length."""
+    return torch.stack([h[AXIS] for h in states])
+
+
 def _rotary(position: Tensor) -> tuple[Tensor, Tensor]:
     """(head feature, *position.shape) factors of a feature and of its partner, half a head away."""
     half = HEAD_SIZE // 2

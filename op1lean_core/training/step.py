@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 from op1lean_core.anchor.pull import anchor_term, anti_term, softmin_weights
 from op1lean_core.conditions import Condition
 from op1lean_core.grammar.vocabulary import OP1, PAD_TOKEN, SYNTAX_TOKENS, TOKEN_GROUPS
-from op1lean_core.model import AXIS, Model, unit
+from op1lean_core.model import AXIS, Model, alphas, unit
 from op1lean_core.training.batches import Batch
 from op1lean_core.training.engine import Engine
 from op1lean_core.training.schedules import Rates
@@ -22,7 +22,7 @@ def _forward(model: Model, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Ten
     """The task term and (slice, window, position) α: the part of the loss whose shapes are fixed."""
     states = model.states(inputs)
     task = cross_entropy(model.logits(states[-1]).flatten(0, 1), targets.flatten(), ignore_index=PAD_TOKEN)
-    return task, torch.stack([h[AXIS] for h in states])
+    return task, alphas(states)
 
 
 _compiled = cache(lambda: torch.compile(_forward, dynamic=False, fullgraph=True))
