@@ -51,7 +51,7 @@ def _folders(config: pytest.Config) -> tuple[Path, Path]:
         for given in (config.option.store, config.option.snapshots)
     )
     store = store or paths.RUNS
-    return store, snapshots or (paths.SNAPSHOTS if store == paths.RUNS else store / "snapshots")
+    return store, snapshots or paths.companion(store, "snapshots")
 
 
 def _accept_command(config: pytest.Config) -> str:
@@ -97,8 +97,8 @@ _STORE = pytest.StashKey[Store]()
 def _open(config: pytest.Config) -> Store:
     if _STORE not in config.stash:
         config.stash[_STORE] = Store.open(_folders(config)[0])
-        for table in tables(config.option.followups):
-            table.reads(config.stash[_STORE])
+        if config.option.followups:
+            _ = config.stash[_STORE].with_followups  # Read now, so that a bad file is reported once.
     return config.stash[_STORE]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from op1lean_core.conditions import bundled_conditions
 from op1lean_core.errors import InputError
-from op1lean_core.paths import FOLLOWUPS, RUNS
+from op1lean_core.paths import companion
 from op1lean_core.store.file import SUFFIX, digest_of, read_run
 from op1lean_core.store.run import Recipe, Run
 
@@ -57,14 +57,10 @@ class Store:
             raise InputError(f"{folder}: {cause}. Name a folder of runs, or fill one with op1lean train or import.")
         return store
 
-    @property
-    def bundled(self) -> bool:
-        return self.path.resolve() == RUNS
-
     @cached_property
     def with_followups(self) -> "Store":
-        """These runs and the follow-up arms: the bundled ones, or those in another store's `followups` folder."""
-        store = Store(self.path, self.runs + _read_folder(FOLLOWUPS if self.bundled else self.path / "followups"))
+        """These runs and their follow-up arms."""
+        store = Store(self.path, self.runs + _read_folder(companion(self.path, "followups")))
         store.with_followups = store
         return store
 
