@@ -44,6 +44,10 @@ def joined(*notes: str) -> str:
     return "; ".join(filter(None, notes))
 
 
+def too_few(seeds: int) -> str:
+    return f"fewer than {MIN_SEEDS} seeds" if seeds < MIN_SEEDS else ""
+
+
 def origins_note(store: Store, conditions: Iterable[str]) -> str:
     origins = sorted({store.recipe(name).origin for name in conditions if name in store.conditions})
     return f"compares runs across origins: {' and '.join(origins)}" if len(origins) > 1 else ""
@@ -67,8 +71,8 @@ def _standing(store: Store, conditions: tuple[str, ...], verdict: str, note: str
     row = {"seeds": min(len(store.conditions.get(name, ())) for name in conditions)} if conditions else {}
     if reason := obstacle(store, conditions):
         verdict = CANNOT_CHECK
-    elif row.get("seeds", MIN_SEEDS) < MIN_SEEDS:
-        verdict, reason = INCONCLUSIVE, f"fewer than {MIN_SEEDS} seeds"
+    elif reason := too_few(row.get("seeds", MIN_SEEDS)):
+        verdict = INCONCLUSIVE
     return row | {"verdict": verdict, "note": joined(reason, origins_note(store, conditions), note)}
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 from op1lean_core import open_store
 from op1lean_core.conditions import bundled_conditions
 from op1lean_core.observations import e1_depth, e5_seeds
-from op1lean_core.observations.followups import f1_arms
+from op1lean_core.observations.followups import f1_arms, rules
 from op1lean_core.observations.registry import tables
 from op1lean_core.observations.seeds import summarise
 from op1lean_core.observations.tables import Table
@@ -138,8 +138,15 @@ def test_the_correlation_is_scipys(runs):
 def test_an_arms_rule_reads_its_interval(number, bar, supported, contradicted, unresolved):
     rule, scale = f1_arms.EXPECTATIONS[number].rule, 3 / stats.t.ppf(0.975, 8) / 2
     ends = supported, contradicted, unresolved
-    verdicts = [f1_arms.decide(rule, bar, (low + high) / 2, (high - low) * scale, 9) for low, high in ends]
+    verdicts = [rules.decide(rule, bar, (low + high) / 2, (high - low) * scale, 9) for low, high in ends]
     assert verdicts == ["supported", "contradicted", "unresolved"]
+
+
+def test_seeds_to_resolve_is_the_first_count_whose_interval_gives_a_verdict():
+    first = next(n for n in range(9, 100) if stats.t.interval(0.95, n - 1, 0.05, 0.1 / math.sqrt(n))[1] < 0.1)
+    assert rules.seeds_to_resolve(rules.unmoved, 0.1, 0.05, 0.1, 9) == first
+    assert rules.seeds_to_resolve(rules.unmoved, 0.1, 0, 0.001, 2) == 5
+    assert rules.seeds_to_resolve(rules.unmoved, 0.1, 0.1, 0.1, 9) is None
 
 
 def test_an_arm_is_paired_with_handover_over_the_seeds_that_both_have(runs):

@@ -7,29 +7,27 @@ import numpy as np
 
 from op1lean_core.grammar.colors import NON_RED, RED
 from op1lean_core.observations import e3_readout, e4_contribution, runs
+from op1lean_core.observations.followups import rules
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.readings import lean, op1_alpha
-from op1lean_core.observations.seeds import Cells, interval, summarise, summary_columns
+from op1lean_core.observations.seeds import Cells, summarise, summary_columns
 from op1lean_core.observations.tables import TEXT, Row
 from op1lean_core.observations.verdicts import (
     CANNOT_CHECK,
-    CONTRADICTED,
     CONTROL,
     HANDOVER,
-    MIN_SEEDS,
     SLOT,
-    SUPPORTED,
     UNRESOLVED,
     joined,
     obstacle,
     origins_note,
+    too_few,
 )
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import Run
 
 F1 = Observation("F1", "The arms", "Which single change to handover removes the lean?", followup=True)
 LEAN, RED_ALPHA, AT_OP1, AT_ANSWER = "lean", "red α at op1", "contribution at op1", "contribution at the answer"
-MOST_SEEDS = 1000
 
 
 @F1.seed_table(
@@ -79,35 +77,6 @@ def differences(store: Store) -> Iterator[Row]:
             yield {"condition": name, "quantity": quantity, **summarise(arm - base), "note": note}
 
 
-Rule = Callable[[float, float, float], tuple[bool, bool]]
-"""From an interval's two ends and a bar, to whether it supports an expectation and whether it contradicts it."""
-
-
-def _falls(low: float, high: float, bar: float) -> tuple[bool, bool]:
-    return high < 0, low > -bar and high >= 0
-
-
-def _below(low: float, high: float, bar: float) -> tuple[bool, bool]:
-    return high < bar, low > bar
-
-
-def _unmoved(low: float, high: float, bar: float) -> tuple[bool, bool]:
-    return -bar < low and high < bar, low > bar or high < -bar
-
-
-def _undoes(low: float, high: float, bar: float) -> tuple[bool, bool]:
-    return high < 0 and low <= -bar, low > -bar / 2
-
-
-def _moves(low: float, high: float, bar: float) -> tuple[bool, bool]:
-    return low > 0 or high < 0, -bar < low and high < bar
-
-
-def decide(rule: Rule, bar: float, mean: float, sd: float, n: int) -> str:
-    supported, contradicted = rule(*interval(mean, sd, n), bar)
-    return SUPPORTED if supported else CONTRADICTED if contradicted else UNRESOLVED
-
-
 Evidence = Callable[[Store, np.ndarray, np.ndarray], tuple[np.ndarray, float]]
 """From an arm's and handover's paired values, to the sample that is judged and its bar."""
 
@@ -130,7 +99,7 @@ class Expectation:
     arm: str
     claim: str
     quantity: str
-    rule: Rule
+    rule: rules.Rule
     evidence: Evidence
     also_reads: tuple[str, ...] = ()
 
@@ -147,28 +116,26 @@ class Expectation:
 
         sample, bar = self.evidence(store, *paired(store, self.arm, self.quantity))
         row |= summarise(sample) | {"bar": bar, "verdict": UNRESOLVED}
-        if len(sample) >= MIN_SEEDS:
-            row["verdict"] = decide(self.rule, bar, row["mean"], row["sd"], len(sample))
-        else:
-            reason = f"fewer than {MIN_SEEDS} seeds"
-        if row["verdict"] == UNRESOLVED and "sd" in row:
-            sizes = range(max(len(sample), MIN_SEEDS), MOST_SEEDS + 1)
-            if enough := next((n for n in sizes if decide(self.rule, bar, row["mean"], row["sd"], n) != UNRESOLVED), 0):
+        note = too_few(len(sample))
+        if "sd" in row:
+            case = (self.rule, bar, row["mean"], row["sd"], len(sample))
+            row["verdict"], enough = rules.decide(*case), rules.seeds_to_resolve(*case)
+            if enough is None:
+                note = joined(note, f"{rules.MOST_SEEDS:,} such seeds would not resolve it")
+            elif enough > len(sample):
                 row["seeds to resolve"] = enough
-            else:
-                reason = joined(reason, f"{MOST_SEEDS:,} such seeds would not resolve it")
-        return row | {"note": joined(reason, origins_note(store, (HANDOVER, *conditions)))}
+        return row | {"note": joined(note, origins_note(store, (HANDOVER, *conditions)))}
 
 
 _SPAN = "the answer position is what the whole-line span adds"
 EXPECTATIONS = (
-    Expectation("readout-clean", "the lean falls toward tied's", LEAN, _falls, _change(0.1)),
-    Expectation("readout-clean", "e₁'s contribution goes with it", AT_OP1, _below, _against_half),
-    Expectation("readout-clean", "red is untouched", RED_ALPHA, _unmoved, _change(0.1)),
-    Expectation("no-answer", _SPAN, LEAN, _undoes, _against_slot, (SLOT,)),
-    Expectation("prompt-span", _SPAN, LEAN, _undoes, _against_slot, (SLOT,)),
-    Expectation("skip-cut", "the route through cut lines is small", LEAN, _unmoved, _change(0.1)),
-    Expectation("newline-mask", "the readout's use of e₁ at the answer changes", AT_ANSWER, _moves, _change(0.5)),
+    Expectation("readout-clean", "the lean falls toward tied's", LEAN, rules.falls, _change(0.1)),
+    Expectation("readout-clean", "e₁'s contribution goes with it", AT_OP1, rules.below, _against_half),
+    Expectation("readout-clean", "red is untouched", RED_ALPHA, rules.unmoved, _change(0.1)),
+    Expectation("no-answer", _SPAN, LEAN, rules.undoes, _against_slot, (SLOT,)),
+    Expectation("prompt-span", _SPAN, LEAN, rules.undoes, _against_slot, (SLOT,)),
+    Expectation("skip-cut", "the route through cut lines is small", LEAN, rules.unmoved, _change(0.1)),
+    Expectation("newline-mask", "the readout's use of e₁ at the answer changes", AT_ANSWER, rules.moves, _change(0.5)),
 )
 
 
