@@ -8,6 +8,7 @@ import sys
 import textwrap
 from collections.abc import Generator
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 from pytest_regressions.file_regression import FileRegressionFixture
@@ -83,12 +84,23 @@ def pytest_runtestloop(session: pytest.Session) -> None:
     try:
         _open(config)
     except InputError as error:
-        pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+        _stop(str(error), pytest.ExitCode.USAGE_ERROR)
     folder = _folders(config)[1]
     compares = not session.items or any("snapshots" in getattr(item, "fixturenames", ()) for item in session.items)
     if compares and not _regenerating(config) and not any(folder.glob("*.md")):
         advice = f"Record them with `{_accept_command(config)}`, read them, and keep them with the runs."
-        pytest.exit(f"{folder} holds no snapshots yet. {advice}", pytest.ExitCode.TESTS_FAILED)
+        _stop(f"{folder} holds no snapshots yet. {advice}", pytest.ExitCode.TESTS_FAILED)
+
+
+def _stop(message: str, status: pytest.ExitCode) -> NoReturn:
+    _add_to_job_summary("The checks did not run", textwrap.indent(message, "    "))
+    pytest.exit(message, status)
+
+
+def _add_to_job_summary(title: str, body: str) -> None:
+    if page := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(page).open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(f"### {title}\n\n{body.rstrip()}\n\n")
 
 
 _STORE = pytest.StashKey[Store]()
@@ -114,14 +126,13 @@ def snapshots(pytestconfig: pytest.Config, store: Store, file_regression: FileRe
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     """Summarise the checks that ran, and no others, so that a narrowed run stays quick."""
+    if hasattr(terminalreporter.config, "workerinput"):
+        return
     passed, failed = terminalreporter.getreports("passed"), terminalreporter.getreports("failed")
+    for report in failed:
+        _add_to_job_summary(str(report.head_line), textwrap.indent(report.longreprtext, "    "))
     properties = [pair for report in passed + failed for pair in getattr(report, "user_properties", ())]
-    parts = summary([row for name, rows in properties if name == "op1lean" for row in rows])
-    for title, grid in parts.items():
+    for title, grid in summary([row for name, rows in properties if name == "op1lean" for row in rows]).items():
         terminalreporter.section(title)
         terminalreporter.write(markdown_grid(grid))
-
-    if (page := os.environ.get("GITHUB_STEP_SUMMARY")) and not hasattr(terminalreporter.config, "workerinput"):
-        with Path(page).open("a", encoding="utf-8", errors="backslashreplace") as file:
-            file.writelines(f"### {r.head_line}\n\n{textwrap.indent(r.longreprtext, '    ')}\n\n" for r in failed)
-            file.writelines(f"### {title}\n\n{markdown_grid(grid)}\n" for title, grid in parts.items())
+        _add_to_job_summary(title, markdown_grid(grid))

@@ -125,19 +125,28 @@ def test_a_statistic_that_is_not_finite_fails_even_while_regenerating(small):
     assert contents(small) == before
 
 
-@pytest.mark.parametrize("options", [(), ("-n", "2")], ids=["serial", "xdist"])
-def test_an_unusable_store_is_reported_once(small, options):
-    (small / "handover-s0.safetensors").write_bytes(b"")
-    result = run_checks(small, *options)
-    assert (result.returncode, result.stdout.count("handover-s0.safetensors: is empty")) == (4, 1)
-    assert "Traceback" not in result.stdout
+@pytest.mark.parametrize(
+    ("folder", "options"),
+    [(".", ()), (".", ("-n", "2")), ("followups", ("--followups",))],
+    ids=["serial", "xdist", "followups"],
+)
+def test_an_unusable_store_is_reported_once(small, tmp_path, folder, options):
+    (small / folder).mkdir(exist_ok=True)
+    (small / folder / "handover-s0.safetensors").write_bytes(b"")
+    page = tmp_path / "summary.md"
+    result = run_checks(small, *options, env={"GITHUB_STEP_SUMMARY": str(page)})
+    assert result.returncode == 4
+    for text in result.stdout, page.read_text(encoding="utf-8"):
+        assert text.count("handover-s0.safetensors: is empty") == 1
+        assert "Traceback" not in text
 
 
 def test_a_first_run_says_how_to_record_and_writes_nothing(tmp_path):
     store = copy_runs(tmp_path / "runs", "control-s0")
-    result = op1lean("check", "--store=runs", cwd=tmp_path)
+    result = op1lean("check", "--store=runs", cwd=tmp_path, env={"GITHUB_STEP_SUMMARY": "summary.md"})
     assert result.returncode == 1
-    assert result.stdout.count("op1lean check --store=runs --force-regen") == 1
+    for text in result.stdout, (tmp_path / "summary.md").read_text(encoding="utf-8"):
+        assert text.count("op1lean check --store=runs --force-regen") == 1
     assert list(contents(store)) == ["control-s0.safetensors"]
 
 
