@@ -145,6 +145,15 @@ def test_a_trained_run_is_never_replaced_and_the_source_is_never_the_store(bring
     assert "inside the source" in cli("import", tmp_path / "source", "--store", tmp_path / "source/runs")[1]
 
 
+def test_a_file_with_the_new_runs_name_is_never_overwritten(bring, runs, tmp_path):
+    store = copy_runs(tmp_path / "store", "control-s0")
+    (store / "control-s0.safetensors").rename(store / "handover-s1.safetensors")
+    before = contents(store)
+    status, output = bring(runs)
+    assert (status, "holds another run than handover-s1" in output) == (2, True)
+    assert contents(store) == before
+
+
 def test_export_has_the_reports_layout_and_the_tables_values(cli, three, tmp_path):
     assert cli("export", "--store", three.path, "--out", tmp_path)[0] == 0
     metrics, arrays = json.loads((tmp_path / "metrics.json").read_text()), dict(np.load(tmp_path / "arrays.npz"))

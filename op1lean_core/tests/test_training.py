@@ -61,6 +61,14 @@ def test_a_wrong_call_changes_nothing(cli, tmp_path, words, cause):
     assert contents(tmp_path) == before
 
 
+def test_a_file_with_the_new_runs_name_is_never_overwritten(cli, tmp_path):
+    (copy_runs(tmp_path, "control-s0") / "control-s0.safetensors").rename(tmp_path / "handover-s0.safetensors")
+    before = contents(tmp_path)
+    status, output = cli("train", "handover", "--store", tmp_path, "--seeds", 1, "--steps", 1)
+    assert (status, "holds another run than handover-s0" in output) == (2, True)
+    assert contents(tmp_path) == before
+
+
 def test_switches_combine_in_a_users_own_arm(cli, tmp_path):
     (tmp_path / "c.toml").write_text("[mine]\nruns = 1\nclean_readout = true\nnewline_mask = true\nskip_cut = true")
     assert cli("train", "--store", tmp_path, "--conditions", tmp_path / "c.toml", "--steps", 2)[0] == 0
