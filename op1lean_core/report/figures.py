@@ -157,14 +157,20 @@ def _shares(store: Store) -> Figure:
     return figure
 
 
-@_figure("F1-differences", f"Each condition less handover at the same seed. {_COLUMNS}")
+@_figure(
+    "F1-differences", f"Each condition less handover at the same seed. {_COLUMNS} The box is the mean's 95% interval."
+)
 def _arms(store: Store) -> Figure:
-    rows = f1_arms.differences.grid(store).rows
-    names, quantities = (list(dict.fromkeys(row[label] for row in rows)) for label in ("condition", "quantity"))
+    grid = f1_arms.differences.grid(store)
+    names, quantities = (list(dict.fromkeys(row[label] for row in grid.rows)) for label in grid.labels)
     figure, axes = panels(2, math.ceil(len(quantities) / 2), (9, 3))
     for ax, quantity in zip(axes, quantities, strict=False):
         for x, name in enumerate(names):
-            seed_column(ax, x, np.subtract(*f1_arms.paired(store, name, quantity)), name, looks(store)[name])
+            look, row = looks(store)[name], grid.find(name, quantity)
+            seed_column(ax, x, np.subtract(*f1_arms.paired(store, name, quantity)), name, look)
+            if "sd" in row:
+                box = [x - 0.35, x + 0.35], row["95% low"], row["95% high"]
+                ax.fill_between(*box, color=look.color, alpha=0.2, linewidth=0, gid=f"interval {name}")
         ax.axhline(0, color="0.5", linewidth=0.8, zorder=1)
         ax.set(xticks=[], xlim=(-0.6, len(names) - 0.4), xlabel="condition", ylabel=f"Δ {quantity}")
     for ax in axes[len(quantities) :]:

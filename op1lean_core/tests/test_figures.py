@@ -9,6 +9,7 @@ import pytest
 from op1lean_core import open_store
 from op1lean_core.grammar.colors import NAMES, REDNESS, RGB
 from op1lean_core.observations import e1_depth, e3_readout, e5_seeds, e6_colors, e7_labeller
+from op1lean_core.observations.followups import f1_arms
 from op1lean_core.observations.registry import tables
 from op1lean_core.report.drawing import looks
 from op1lean_core.report.figures import FIGURES, draw
@@ -56,6 +57,14 @@ def test_e7_shows_both_groups_over_the_slices(three):
     expected = [[e7_labeller.crops.mean(three, "handover", "hue-hsv", g, at) for at in range(5)] for g in groups]
     assert plotted(ax, "mean handover") == expected
     assert plotted(ax, "published handover") == [[0.054]]
+
+
+def test_f1_boxes_the_interval_that_a_verdict_reads():
+    labels = [f"{name}-s{seed}" for name in ("handover-slot", "handover") for seed in range(2)]
+    store = Store(Path("nowhere"), map(bundled_run, labels))
+    (box,) = draw("F1-differences", store).axes[0].collections
+    row = f1_arms.differences.grid(store.with_followups).find("handover-slot", "lean")
+    assert set(box.get_paths()[0].vertices[:, 1]) == {row["95% low"], row["95% high"]}
 
 
 def test_new_conditions_get_distinct_looks_and_the_reports_keep_theirs(three):
