@@ -7,8 +7,10 @@ import sys
 from dataclasses import replace
 
 from op1lean_core import paths
+from op1lean_core.conditions import bundled_conditions
 from op1lean_core.store.file import encode_run, read_run
 
+ARMS = [name for name, entry in bundled_conditions().items() if entry.followup]
 TABLES_ONLY = ("-k", "test_observations")
 _NOT_INHERITED = ("CI", "GITHUB_STEP_SUMMARY", "PYTEST_ADDOPTS")
 

@@ -8,6 +8,7 @@ from op1lean_core import paths
 from op1lean_core.observations.verdicts import REPORTED, published
 from op1lean_core.report.drift import parse, read_snapshot
 from op1lean_core.report.summary import HEADLINES
+from op1lean_core.tests.helpers import ARMS
 
 README = (paths.ROOT / "README.md").read_text(encoding="utf-8")
 
@@ -53,17 +54,29 @@ def with_interval(name, *labels):
 @pytest.mark.parametrize(
     "labels",
     [
-        ("F1-differences", "readout-clean", "lean"),
-        ("F1-differences", "readout-clean", "contribution at op1"),
+        ("F1-differences", "handover-tied", "lean"),
+        ("F1-differences", "handover-slot", "lean"),
         ("F2-half-way", "handover", "gap's lead"),
         ("F4-lean", "handover", "after others", "4"),
-        ("F4-lean", "handover-slot", "after others", "4"),
+        ("F4-lean", "skip-cut", "after others", "4"),
         ("F5-cost", "handover", "non-red", "change"),
         ("F5-cost", "handover", "red", "change"),
     ],
 )
 def test_the_followup_findings_are_the_snapshots(labels):
     assert with_interval(*labels) in README
+
+
+@pytest.mark.parametrize("arm", ARMS)
+def test_an_arms_row_is_the_snapshots(arm):
+    (verdict,) = {row["verdict"] for row in rows("followups/F1-claims") if row["claim"].startswith(f"{arm}:")}
+    (line,) = (line for line in README.splitlines() if line.startswith(f"| {arm} |"))
+    assert line.endswith(f"| {with_interval('F1-differences', arm, 'lean')} | {verdict} |")
+
+
+def test_the_seeds_still_needed_are_the_snapshots():
+    (needed,) = (row["seeds to resolve"] for row in rows("followups/F1-claims") if "prompt-span" in row["claim"])
+    assert f"prompt-span would need about {needed}," in README
 
 
 def test_the_real_pull_is_the_snapshots():
