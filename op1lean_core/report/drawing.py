@@ -4,7 +4,7 @@ import colorsys
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -39,7 +39,7 @@ def looks(store: Store) -> dict[str, Look]:
 
 
 def panels(
-    rows: int, columns: int, size: tuple[float, float] = (9, 3.6), share_y: bool = False
+    rows: int, columns: int, size: tuple[float, float] = (9, 3.6), share_y: Literal["none", "row", "all"] = "none"
 ) -> tuple[Figure, list[Axes]]:
     """A figure whose width, and whose height per row, is `size` inches."""
     figure = Figure(figsize=(size[0], size[1] * rows), layout="constrained")
@@ -93,6 +93,13 @@ def bands(ax: Axes, store: Store, table: SeedTable, *fixed: object, dashed: bool
                 mark_published(ax, at, table, name, (*fixed, at))
     ax.locator_params("x", integer=True)
     ax.set(xlabel=along, ylabel=table.quantity)
+
+
+def share_scale(ax: Axes) -> None:
+    """A y axis for shares of the pull, which span three decades and can be 0."""
+    ax.set_yscale("symlog", linthresh=0.001, linscale=0.5)
+    ax.set_ylim(0, 1)
+    ax.yaxis.set_major_formatter("{x:g}")
 
 
 def add_legend(figure: Figure, axes: Iterable[Axes]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import NON_RED_ANSWER, RED_ANSWER
 from op1lean_core.grammar.vocabulary import ROLES, TOKEN_GROUPS
 from op1lean_core.measure import TABLES
-from op1lean_core.model import SLICES
+from op1lean_core.model import BLOCKS, SLICES
 from op1lean_core.observations import (
     e1_depth,
     e2_positions,
@@ -24,8 +25,18 @@ from op1lean_core.observations import (
 )
 from op1lean_core.observations.followups import f1_arms, f2_order, f3_real_pull, f4_no_shortcuts, f5_cost
 from op1lean_core.observations.registry import find_tables
+from op1lean_core.observations.seeds import SeedTable
 from op1lean_core.observations.verdicts import published
-from op1lean_core.report.drawing import PUBLISHED, add_legend, bands, looks, panels, seed_column, seed_columns
+from op1lean_core.report.drawing import (
+    PUBLISHED,
+    add_legend,
+    bands,
+    looks,
+    panels,
+    seed_column,
+    seed_columns,
+    share_scale,
+)
 from op1lean_core.store.folder import Store
 
 Draw = Callable[[Store], Figure]
@@ -110,7 +121,7 @@ def _gap_and_lean(store: Store) -> Figure:
 @_figure("E6-colors", "Each color's seed-mean lean against its redness, in its own color, with the fitted line.")
 def _colors(store: Store) -> Figure:
     columns = min(len(store.conditions), 2)
-    figure, axes = panels(math.ceil(len(store.conditions) / columns), columns, (9, 3), share_y=True)
+    figure, axes = panels(math.ceil(len(store.conditions) / columns), columns, (9, 3), share_y="all")
     ends = np.array([0, 1])
     for ax, name in zip(axes, store.conditions, strict=False):
         lean = [e6_colors.colors.mean(store, name, color) for color in NAMES]
@@ -146,14 +157,13 @@ def _predictors(store: Store) -> Figure:
     "Lines are seed means and bands their range, on a scale that is logarithmic above 0.001.",
 )
 def _shares(store: Store) -> Figure:
-    figure, axes = panels(2, 2, (9, 3), share_y=True)
+    figure, axes = panels(2, 2, (9, 3), share_y="all")
     each = [(op, table) for op in e7_labeller.STUDIED for table in (e7_labeller.whole, e7_labeller.crops)]
     for ax, (op, table) in zip(axes, each, strict=True):
         bands(ax, store, table, op, RED_ANSWER)
         bands(ax, store, table, op, NON_RED_ANSWER, dashed=True)
-        ax.set_yscale("symlog", linthresh=0.001, linscale=0.5)
-        ax.set(title=op, ylim=(0, 1))
-        ax.yaxis.set_major_formatter("{x:g}")
+        share_scale(ax)
+        ax.set_title(op)
     return figure
 
 
@@ -187,9 +197,13 @@ def _order(store: Store) -> Figure:
     return figure
 
 
-@_figure("F3-pull", "op1's share of the pull on E7's group: solid as it fell in training, dashed as E7 estimates it.")
+@_figure(
+    "F3-pull",
+    "op1's share of the pull on E7's group: solid as it fell in training, dashed as E7 estimates it. "
+    "The scale is logarithmic above 0.001.",
+)
 def _real_pull(store: Store) -> Figure:
-    figure, axes = panels(1, 2)
+    figure, axes = panels(1, 2, (9, 4.5), share_y="all")
     rows = f3_real_pull.pull.grid(store).rows
     for ax, seen in zip(axes, ("whole", "all"), strict=True):
         for name, look in looks(store).items():
@@ -197,18 +211,21 @@ def _real_pull(store: Store) -> Figure:
                 real, estimate = ([row[column] for row in found] for column in ("in training", "estimate"))
                 ax.plot(real, color=look.color, marker=look.marker, markersize=4, label=name, gid=f"real {name}")
                 ax.plot(estimate, "--", color=look.color, linewidth=1)
+        share_scale(ax)
         ax.set(title=f"{seen} lines", xlabel="slice", ylabel="op1's share", xticks=range(SLICES))
     return figure
 
 
-@_figure("F4-lean", "Solid for a line alone, dashed for one after others: seed means, in bands of their range.")
+@_figure("F4-lean", f"The lean and op1's shares at the last block, for a line alone and after others. {_COLUMNS}")
 def _placed(store: Store) -> Figure:
-    figure, axes = panels(1, 3)
-    for placed in f4_no_shortcuts.PLACED:
-        bands(axes[0], store, f4_no_shortcuts.placed_lean, placed, dashed=placed != "alone")
-        for ax, seen in zip(axes[1:], f4_no_shortcuts.SEEN, strict=True):
-            bands(ax, store, f4_no_shortcuts.shares, placed, seen, dashed=placed != "alone")
-            ax.set_ylabel(f"op1's share, {seen}")
+    rows: dict[str, tuple[SeedTable, tuple[str, ...]]] = {"lean": (f4_no_shortcuts.placed_lean, ())} | {
+        f"op1's share, {seen}": (f4_no_shortcuts.shares, (seen,)) for seen in f4_no_shortcuts.SEEN
+    }
+    figure, axes = panels(len(rows), 2, (9, 2.6), share_y="row")
+    for ax, (label, placed) in zip(axes, product(rows, f4_no_shortcuts.PLACED), strict=True):
+        table, seen = rows[label]
+        seed_columns(ax, store, table, [BLOCKS], placed, *seen)
+        ax.set(xticks=[], xlabel=placed, ylabel=label)
     return figure
 
 

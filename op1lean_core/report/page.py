@@ -27,6 +27,7 @@ def page(store: Store, followups: bool) -> str:
     return jinja.get_template("page.html.j2").render(
         version=__version__,
         store=store,
+        arms=len(store.with_followups.runs) - len(store.runs) if followups else 0,
         origins=sorted({store.recipe(name).origin for name in store.conditions}),
         summary=summary([row for table in tables(followups) for row in findings(table, table.grid(store))]),
         observations=sorted(observations(followups), key=lambda observation: observation is RUNS),

@@ -9,7 +9,7 @@ import pytest
 from op1lean_core import open_store
 from op1lean_core.grammar.colors import NAMES, REDNESS, RGB
 from op1lean_core.observations import e1_depth, e3_readout, e5_seeds, e6_colors, e7_labeller
-from op1lean_core.observations.followups import f1_arms
+from op1lean_core.observations.followups import f1_arms, f4_no_shortcuts
 from op1lean_core.observations.registry import tables
 from op1lean_core.report.drawing import looks
 from op1lean_core.report.figures import FIGURES, draw
@@ -65,6 +65,13 @@ def test_f1_boxes_the_interval_that_a_verdict_reads():
     (box,) = draw("F1-differences", store).axes[0].collections
     row = f1_arms.differences.grid(store.with_followups).find("handover-slot", "lean")
     assert set(box.get_paths()[0].vertices[:, 1]) == {row["95% low"], row["95% high"]}
+
+
+def test_f4_sets_a_line_alone_beside_one_after_others(three):
+    axes, leans = draw("F4-lean", three).axes, f4_no_shortcuts.placed_lean
+    for ax, placed in zip(axes, f4_no_shortcuts.PLACED, strict=False):
+        assert (ax.get_xlabel(), plotted(ax, "mean handover")) == (placed, [[leans.mean(three, "handover", placed, 4)]])
+    assert axes[0].get_ylim() == axes[1].get_ylim()
 
 
 def test_new_conditions_get_distinct_looks_and_the_reports_keep_theirs(three):
