@@ -7,7 +7,7 @@ import tempfile
 import time
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 from op1lean_core import open_store, paths
@@ -53,24 +53,15 @@ def step_time(plain):
     print(np.median(np.diff(stamps[9:])))
 
 
-def stand_ins(folder, counts):
-    """A store for timing alone: bundled weights, nudged apart so that they pass as different runs."""
-    from op1lean_core.conditions import bundled_conditions
+def stand_ins(folder, times):
+    """A store for timing alone: copies of each bundled run, nudged apart so that they pass as different runs."""
     from op1lean_core.tests.helpers import relabelled, save_run
 
-    real = open_store().conditions
-    for place, (name, count) in enumerate(counts.items()):
-        switches = bundled_conditions()[name].condition.model_dump(exclude={"name"})
-        for seed, run in enumerate(islice(cycle(real.get(name, real["handover"])), count)):
-            weights = run.weights | {"s_z": run.weights["s_z"] + 1e-6 * (1000 * place + seed)}
-            save_run(folder, relabelled(replace(run, weights=weights), name, seed, **switches))
+    for name, runs in open_store().conditions.items():
+        for seed, run in enumerate(runs * times):
+            weights = run.weights | {"s_z": run.weights["s_z"] + 1e-6 * seed}
+            save_run(folder, relabelled(replace(run, weights=weights), name, seed))
     return f"--store={folder}"
-
-
-def sweep_sizes(followup, times=1):
-    from op1lean_core.conditions import bundled_conditions
-
-    return {name: times * entry.runs for name, entry in bundled_conditions().items() if entry.followup == followup}
 
 
 def training(scratch):
@@ -106,16 +97,16 @@ def importing(scratch):
 
 
 def followups(scratch):
-    store = stand_ins(scratch, sweep_sizes(False) | sweep_sizes(True))
-    (scratch / "followups").mkdir()
-    for name in sweep_sizes(True):
-        for path in scratch.glob(f"{name}-s*"):
-            path.rename(scratch / "followups" / path.name)
-    report("--followups, on 99 stand-ins", "90 s, 1 GB", "-m", "pytest", "checks", store, "--followups", "--regen-all")
+    report("pytest checks --followups", "90 s, 1 GB", "-m", "pytest", "checks", "--followups")
+    command, page = ("-m", "op1lean_core"), scratch / "page.html"
+    for number in range(1, 6):
+        report(f"op1lean show F{number} --followups", "none", *command, "show", f"F{number}", "--followups")
+    report("op1lean report --followups", "none", *command, "report", "--followups", "--out", page)
+    print(f"the page: {page.stat().st_size / 1e6:.1f} MB   goal: 5 MB")
 
 
 def scale(scratch):
-    store = stand_ins(scratch, sweep_sizes(False, 10))
+    store = stand_ins(scratch, 10)
     command = ("-m", "pytest", "checks", store, "--regen-all", *TABLES_ONLY)
     report("the observation checks, on 540 stand-ins", "10 times the above, 2 GB", *command)
 
