@@ -71,7 +71,8 @@ def test_the_followup_findings_are_the_snapshots(labels):
 def test_an_arms_row_is_the_snapshots(arm):
     (verdict,) = {row["verdict"] for row in rows("followups/F1-claims") if row["claim"].startswith(f"{arm}:")}
     (line,) = (line for line in README.splitlines() if line.startswith(f"| {arm} |"))
-    assert line.endswith(f"| {with_interval('F1-differences', arm, 'lean')} | {verdict} |")
+    assert with_interval("F1-differences", arm, "lean") in line
+    assert line.endswith(f": {verdict} |")
 
 
 def test_the_seeds_still_needed_are_the_snapshots():
