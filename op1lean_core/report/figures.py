@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -25,7 +24,6 @@ from op1lean_core.observations import (
 )
 from op1lean_core.observations.followups import f1_arms, f2_order, f3_real_pull, f4_no_shortcuts, f5_cost
 from op1lean_core.observations.registry import find_tables
-from op1lean_core.observations.seeds import SeedTable
 from op1lean_core.observations.verdicts import published
 from op1lean_core.report.drawing import (
     PUBLISHED,
@@ -218,14 +216,14 @@ def _real_pull(store: Store) -> Figure:
 
 @_figure("F4-lean", f"The lean and op1's shares at the last block, for a line alone and after others. {_COLUMNS}")
 def _placed(store: Store) -> Figure:
-    rows: dict[str, tuple[SeedTable, tuple[str, ...]]] = {"lean": (f4_no_shortcuts.placed_lean, ())} | {
-        f"op1's share, {seen}": (f4_no_shortcuts.shares, (seen,)) for seen in f4_no_shortcuts.SEEN
-    }
-    figure, axes = panels(len(rows), 2, (9, 2.6), share_y="row")
-    for ax, (label, placed) in zip(axes, product(rows, f4_no_shortcuts.PLACED), strict=True):
-        table, seen = rows[label]
-        seed_columns(ax, store, table, [BLOCKS], placed, *seen)
-        ax.set(xticks=[], xlabel=placed, ylabel=label)
+    figure, axes = panels(3, 2, (9, 2.6), share_y="row")
+    for column, placed in enumerate(f4_no_shortcuts.PLACED):
+        top, *below = axes[column::2]
+        seed_columns(top, store, f4_no_shortcuts.placed_lean, [BLOCKS], placed)
+        top.set(xticks=[], xlabel=placed, ylabel="lean")
+        for ax, seen in zip(below, f4_no_shortcuts.SEEN, strict=True):
+            seed_columns(ax, store, f4_no_shortcuts.shares, [BLOCKS], placed, seen)
+            ax.set(xticks=[], xlabel=placed, ylabel=f"op1's share, {seen}")
     return figure
 
 
