@@ -90,10 +90,10 @@ class Statement:
         row = {"claim": self.claim, "published": self.rule}
         if self.test and all(name in store.conditions for name in self.conditions):
             holds, readings, outside = self.test(store)
+            row |= _standing(store, self.conditions, REPRODUCED if holds else DIFFERS, "")
             for reading, value in readings.items():
-                note = joined(OUTSIDE * (reading in outside), self.note)
-                standing = _standing(store, self.conditions, REPRODUCED if holds else DIFFERS, note)
-                yield row | {"reading": reading, "ours": value} | standing
+                note = joined(row["note"], OUTSIDE * (reading in outside), self.note)
+                yield row | {"reading": reading, "ours": value, "note": note}
         else:
             yield row | {"reading": "none", "seeds": 0} | _standing(store, self.conditions, CANNOT_CHECK, self.note)
 
