@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from op1lean_core.store.folder import Store
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def open_store(path: str | PathLike[str] | None = None) -> "Store":

@@ -1,34 +1,39 @@
 """What a run was trained under, and the file that lists such conditions."""
 
 import tomllib
+from collections.abc import Mapping
 from functools import cache
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, ValidationError, field_validator, model_validator
 
-from op1lean_core.errors import InputError, explain
-from op1lean_core.grammar.vocabulary import ROLES, Role
+from op1lean_core.errors import InputError, explain, unknown
+from op1lean_core.grammar.ops import OPS
+from op1lean_core.grammar.vocabulary import EQUALS, ROLES, Role
 from op1lean_core.paths import FIXTURES
 
 EPOCH = 99
 RECIPE_STEPS = 50 * EPOCH
+MAX_RUNS = 10_000
+Crops = Literal["all", "whole", "cut-only", "with-start", "with-evidence"]
+_Ratio = Annotated[float, Field(ge=0, strict=True)]
 
 
-def _safe_as_file_name(name: str) -> str:
-    if not (0 < len(name) <= 100 and name[0].isalnum() and all(c.isalnum() or c in "-_.+" for c in name)):
-        raise ValueError("must be safe as a file name: a letter or digit, then up to 99 letters, digits or - _ . +")
+def safe_as_file_name(name: str, longest: int = 100) -> str:
+    if not (0 < len(name) <= longest and name[0].isalnum() and all(c.isalnum() or c in "-_.+" for c in name)):
+        raise ValueError(
+            f"must be safe as a file name: a letter or digit, then up to {longest - 1} letters, digits or - _ . +"
+        )
     return name
 
 
-Name = Annotated[str, AfterValidator(_safe_as_file_name)]
-
-
 class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """One training recipe. The defaults are handover's."""
+    """One training recipe. The defaults are handover's, and docs/training.md describes the keys."""
 
-    name: Name
+    name: Annotated[str, AfterValidator(safe_as_file_name)]
     anchor_weight: float = Field(0.1, ge=0, strict=True)
     tau: float = Field(0.1, gt=0, strict=True)
     readout: Literal["own", "tied"] = "own"
@@ -37,13 +42,40 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     clean_readout: StrictBool = False
     skip_cut: StrictBool = False
     newline_mask: StrictBool = False
+    crops: Crops = "all"
+    anti: tuple[_Ratio, _Ratio] = (2.5, 0.3)
+    late_bias: float = Field(0.0, strict=True)
+    order: tuple[Role, ...] = ROLES
+    first_seed: int = Field(100, ge=0, le=2**32 - MAX_RUNS, strict=True)
+    concept: str = "red"
 
     @field_validator("keyed", "span")
     @classmethod
-    def _in_line_order(cls, roles: tuple[str, ...]) -> tuple[str, ...]:
+    def _as_a_set(cls, roles: tuple[str, ...]) -> tuple[str, ...]:
         if not roles:
             raise ValueError("is empty; list at least one role")
         return tuple(role for role in ROLES if role in roles)
+
+    @field_validator("anti", mode="before")
+    @classmethod
+    def _has_two_ends(cls, anti: object) -> object:
+        if not isinstance(anti, list | tuple) or len(anti) != 2:
+            raise ValueError("must be two numbers, the ratio at the start and at the end, as in [2.5, 0.3]")
+        return anti
+
+    @field_validator("order")
+    @classmethod
+    def _moves_only_the_prompt(cls, order: tuple[str, ...]) -> tuple[str, ...]:
+        if sorted(order) != sorted(ROLES) or order[EQUALS:] != ROLES[EQUALS:]:
+            raise ValueError('must list "op1", "op" and "op2" in any order, and then "=", "answer", "newline"')
+        return order
+
+    @field_validator("concept")
+    @classmethod
+    def _is_red_or_an_op(cls, concept: str) -> str:
+        if concept not in ("red", *OPS):
+            raise ValueError(f"must be red or an op word: {', '.join(OPS)}")
+        return concept
 
     @model_validator(mode="after")
     def _cleans_its_own_table(self) -> Self:
@@ -59,41 +91,98 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def span_mask(self) -> np.ndarray:
         return np.array([role in self.span for role in ROLES])
 
+    @property
+    def places(self) -> np.ndarray:
+        """Each role's place in a line. Indexing a line's positions by this puts them in the order of `ROLES`."""
+        return np.array([self.order.index(role) for role in ROLES])
+
+    def lay_out(self, lines: np.ndarray) -> np.ndarray:
+        """(..., role) tokens, in the order in which this condition's model sees them."""
+        return lines[..., [ROLES.index(role) for role in self.order]]
+
+    def changes(self, base: "Condition | None" = None) -> dict[str, Any]:
+        """The keys whose values differ from those of another condition, by default handover."""
+        theirs = base or Condition(name="handover")
+        return {key: getattr(self, key) for key in RECIPE_KEYS if getattr(self, key) != getattr(theirs, key)}
+
+
+RECIPE_KEYS = tuple(key for key in Condition.model_fields if key != "name")
+
 
 class Entry(Condition, frozen=True):
-    """A condition as a conditions file lists it, with what `train` should make of it."""
+    """A condition as a study lists it. These further keys are no part of its recipe."""
 
-    runs: int = Field(5, gt=0, strict=True)
+    runs: int = Field(5, gt=0, le=MAX_RUNS, strict=True)
     followup: StrictBool = False
+    description: str = ""
 
     @property
     def condition(self) -> Condition:
         return Condition(**self.model_dump(include=set(Condition.model_fields)))
 
 
-def read_conditions(path: Path) -> dict[str, Entry]:
+def condition(name: str, base: str | Condition | None = None, **keys: Any) -> Entry:
+    """A condition for a study, from the keys of a conditions file.
+
+    Keys of the recipe that are left out come from `base`: by default the bundled condition of this name, or handover.
+    """
+    bundled = bundled_conditions()
+    if base is not None and not isinstance(base, Condition) and str(base) not in bundled:
+        raise InputError(f"[{name}] base: {unknown('condition', str(base), bundled)}")
+    return _derive(name, base if isinstance(base, Condition) else bundled.get(base or name), keys)
+
+
+def _derive(name: str, base: Condition | None, keys: Mapping[str, Any]) -> Entry:
+    try:
+        entry = Entry(name=name, **(base.changes() if base else {}) | dict(keys))
+    except ValidationError as error:
+        known = ", ".join(["base", *(key for key in Entry.model_fields if key != "name")])
+        raise InputError(f"[{name}] {explain(error)}. Correct the entry; its keys are {known}.") from error
+    if entry.concept != "red" and "keyed" in keys and "keyed" in entry.changes():
+        raise InputError(f"[{name}] keyed: has no effect when the concept is an op word, which draws the label itself.")
+    return entry
+
+
+def read_conditions(path: str | PathLike[str]) -> dict[str, Entry]:
     """The entries of a TOML file with one table per condition, by name."""
+    return _read(Path(path).expanduser(), bundled_conditions())
+
+
+@cache
+def bundled_conditions() -> Mapping[str, Entry]:
+    """The conditions of the bundled runs, in the order that tables list them."""
+    return _read(FIXTURES / "conditions.toml", {})
+
+
+def _read(path: Path, bundled: Mapping[str, Entry]) -> dict[str, Entry]:
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: can't be read as UTF-8 TOML: {error}") from error
     if not tables:
         raise InputError(f"{path}: lists no condition. Add a table such as [my-arm].")
-    entries = {}
     for name, keys in tables.items():
         if not isinstance(keys, dict) or "name" in keys:
             raise InputError(f"{path}: {name}: each condition is a table, named by its heading alone, as in [my-arm].")
         if dotted := next((key for key, value in keys.items() if isinstance(value, dict)), None):
             raise InputError(f'{path}: a name with a dot goes in quotes: ["{name}.{dotted}"].')
-        try:
-            entries[name] = Entry(name=name, **keys)
-        except ValidationError as error:
-            known = ", ".join(key for key in Entry.model_fields if key != "name")
-            raise InputError(f"{path}: [{name}] {explain(error)}. Correct the entry; its keys are {known}.") from error
-    return entries
+    try:
+        return {name: _resolve((name,), tables, bundled) for name in tables}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
-@cache
-def bundled_conditions() -> dict[str, Entry]:
-    """The report's four conditions and the follow-up arms, in the order that tables list them."""
-    return read_conditions(FIXTURES / "conditions.toml")
+def _resolve(chain: tuple[str, ...], tables: Mapping[str, dict[str, Any]], bundled: Mapping[str, Entry]) -> Entry:
+    """The entry for the last name of a chain, in which each name is the base of the one before."""
+    name = chain[-1]
+    keys = dict(tables[name])
+    if "base" not in keys:
+        return _derive(name, bundled.get(name), keys)
+    base = str(keys.pop("base"))
+    if base in tables and base not in chain:
+        return _derive(name, _resolve((*chain, base), tables, bundled), keys)
+    if base in bundled and base not in chain[:-1]:
+        return _derive(name, bundled[base], keys)
+    if base in chain:
+        raise InputError(f"[{name}] base: goes round in a circle: {', '.join([*chain, base])}.")
+    raise InputError(f"[{name}] base: {unknown('condition', base, [*tables, *bundled])}")

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from op1lean_core.anchor.labeller import pulled_roles
+from op1lean_core.anchor.crops import pulled_roles
 from op1lean_core.anchor.pull import softmin_weights
 from op1lean_core.anchor.windows import Cropping
 from op1lean_core.conditions import Condition
 from op1lean_core.grammar.ops import answer_distribution, raw_levels
+from op1lean_core.grammar.probes import probe_lines
 from op1lean_core.grammar.vocabulary import (
     ANSWER,
     COLOR_TOKENS,
@@ -47,9 +48,12 @@ def alpha(model: Model, tokens: np.ndarray) -> np.ndarray:
     return _batched(lambda batch: alphas(model.states(batch)), tokens)
 
 
-def op1_alpha(model: Model) -> np.ndarray:
-    """(slice, color) α at op1, which under causal attention depends on that token alone."""
-    return alpha(model, COLOR_TOKENS[:, None])[..., OP1]
+def op1_alpha(model: Model, condition: Condition) -> np.ndarray:
+    """(slice, color) α at op1 on mix's probe lines. Attention is causal, so each is read only as far as op1."""
+    prefixes, index = np.unique(
+        condition.lay_out(probe_lines("mix"))[:, : condition.places[OP1] + 1], axis=0, return_inverse=True
+    )
+    return alpha(model, prefixes)[:, index.reshape(len(COLOR_TOKENS), -1), -1].mean(-1)
 
 
 def row_e1(model: Model) -> np.ndarray:
@@ -109,11 +113,9 @@ def op1_shares(alpha: np.ndarray, condition: Condition) -> np.ndarray:
     frequencies = Cropping().run_frequencies()
     first, last = np.array(list(frequencies)).T[..., None]
     visible = (first <= np.arange(LINE)) & (np.arange(LINE) <= last)
-    pulled, counts = pulled_roles(visible, condition)
+    pulled, counts = pulled_roles(visible, visible, condition)
     shares = np.zeros((*alpha.shape[:-1], len(frequencies)))
     for run in np.flatnonzero(pulled[:, OP1]):
-        shares[..., run] = softmin_weights(torch.from_numpy(alpha), torch.from_numpy(pulled[run]), condition.tau)[
-            ..., OP1
-        ]
+        shares[..., run] = softmin_weights(torch.from_numpy(alpha), torch.from_numpy(pulled[run]), condition)[..., OP1]
     weights = counts * list(frequencies.values())
     return np.stack([shares[..., visible.all(1).argmax()], shares @ weights / weights.sum()])

@@ -1,4 +1,4 @@
-"""Which lines are labelled red, which of their positions are pulled, and how exposed each color is."""
+"""Which lines are labelled with the concept, and how exposed each color is."""
 
 from functools import cache
 
@@ -7,31 +7,34 @@ import numpy as np
 from op1lean_core.conditions import Condition
 from op1lean_core.grammar.colors import REDNESS
 from op1lean_core.grammar.ops import answer_distribution, raw_levels
-from op1lean_core.grammar.vocabulary import ANSWER, COLOR_ROLES, FIRST_COLOR, ROLES
+from op1lean_core.grammar.vocabulary import ANSWER, FIRST_COLOR, OP, OP1, OP2, ROLES, WORDS
 
 LABEL_CHANCE = 0.04 * REDNESS**8
 """Per color, the chance that a keyed slot holding it draws a label on one visit."""
+OP_LABEL_CHANCE = 0.02
+
+
+def label_chances(lines: np.ndarray, condition: Condition) -> np.ndarray:
+    """The chance that each of (..., role) tokens draws a label on one visit."""
+    chances = np.zeros(lines.shape)
+    if condition.concept == "red":
+        keyed = [ROLES.index(role) for role in condition.keyed]
+        chances[..., keyed] = LABEL_CHANCE[lines[..., keyed] - FIRST_COLOR]
+    else:
+        chances[..., OP] = OP_LABEL_CHANCE * (lines[..., OP] == WORDS.index(condition.concept))
+    return chances
 
 
 def draw_labels(rng: np.random.Generator, lines: np.ndarray, condition: Condition) -> np.ndarray:
-    """Whether op1, op2 and the answer drew a label: (..., 3), for (..., role) tokens."""
-    shape = lines.shape[:-1]
-    operands = rng.random((*shape, 2))
-    answer = rng.random((*shape, 1)) if "answer" in condition.keyed else np.ones((*shape, 1))
-    keyed = np.array([ROLES[role] in condition.keyed for role in COLOR_ROLES])
-    return keyed & (np.concatenate([operands, answer], -1) < LABEL_CHANCE[lines[..., COLOR_ROLES] - FIRST_COLOR])
-
-
-def pulled_roles(visible: np.ndarray, condition: Condition) -> tuple[np.ndarray, np.ndarray]:
-    """For labelled lines with these (..., role) visible: the roles pulled, and whether each line counts.
-
-    A line counts in the anchor term's mean if it shows a role of the span, even where `skip_cut` drops its pull.
-    """
-    pulled = visible & condition.span_mask
-    counts = pulled.any(-1)
-    if condition.skip_cut:
-        pulled = pulled & visible[..., ANSWER:].any(-1, keepdims=True)
-    return pulled, counts
+    """Whether each of (..., role) tokens drew a label. The draws are the source project's, in its order."""
+    shape, uniform = lines.shape[:-1], np.ones(lines.shape)
+    if condition.concept == "red":
+        uniform[..., [OP1, OP2]] = rng.random((*shape, 2))
+        if "answer" in condition.keyed:
+            uniform[..., ANSWER] = rng.random(shape)
+    else:
+        uniform[..., OP] = rng.random(shape)
+    return uniform < label_chances(lines, condition)
 
 
 @cache

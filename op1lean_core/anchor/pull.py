@@ -3,24 +3,33 @@
 import torch
 from torch import Tensor
 
-
-def _scores(alpha: Tensor, pulled: Tensor, tau: float) -> Tensor:
-    return ((alpha - 1) / tau).masked_fill(~pulled, -torch.inf)
+from op1lean_core.conditions import Condition
 
 
-def softmin_weights(alpha: Tensor, pulled: Tensor, tau: float) -> Tensor:
+def _log_prior(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
+    """The log of each (..., role)'s weight in its line's mean, before the weights are scaled to sum to one."""
+    bias = torch.as_tensor(condition.late_bias * condition.places).to(alpha)
+    return torch.where(pulled, bias, -torch.inf)
+
+
+def _scores(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
+    return (alpha - 1) / condition.tau + _log_prior(alpha, pulled, condition)
+
+
+def softmin_weights(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
     """How each line's pull budget of one is split over its (..., role). All zero where no role is pulled."""
-    return _scores(alpha, pulled, tau).softmax(-1).masked_fill(~pulled, 0)
+    return _scores(alpha, pulled, condition).softmax(-1).masked_fill(~pulled, 0)
 
 
-def anchor_term(alpha: Tensor, pulled: Tensor, tau: float) -> Tensor:
+def anchor_term(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
     """The mellowmax of 1 − α over each line's pulled roles, averaged over slices and lines.
 
     `alpha` is (slice, line, role) and `pulled` is (line, role). A line with no pulled role adds 0 to the mean.
     """
     live = pulled.any(-1)
-    log_count = pulled[live].sum(-1).to(alpha.dtype).log()
-    mellowmax = -tau * (_scores(alpha[:, live], pulled[live], tau).logsumexp(-1) - log_count)
+    log_sum = _scores(alpha[:, live], pulled[live], condition).logsumexp(-1)
+    log_count = _log_prior(alpha, pulled[live], condition).logsumexp(-1)
+    mellowmax = -condition.tau * (log_sum - log_count)
     return mellowmax.mean(0).sum() / max(len(pulled), 1)
 
 

@@ -20,7 +20,7 @@ class MixMeans(NamedTuple):
 @once
 def op1_alpha(run: Run) -> np.ndarray:
     """(slice, color) α at op1."""
-    return measure.op1_alpha(run.model())
+    return measure.op1_alpha(run.model(), run.condition)
 
 
 @once

@@ -30,7 +30,12 @@ def _measure(run: Run) -> tuple[dict[str, object], dict[str, np.ndarray]]:
         "alpha_pos": alpha.mean(1).tolist(),
         "e1": dict(zip(measure.TABLES, group_e1, strict=True)),
     }
-    arrays = {"op1_alpha": measure.op1_alpha(model), "logodds": log_odds, "delta": contribution, "h1": alpha[-1]}
+    arrays = {
+        "op1_alpha": measure.op1_alpha(model, run.condition),
+        "logodds": log_odds,
+        "delta": contribution,
+        "h1": alpha[-1],
+    }
     arrays["embedding_e1"], arrays["readout_e1"] = measure.row_e1(model)
     for op in STUDIED:
         arrays[f"{op}/share"], arrays[f"{op}/share_crop"] = np.stack([group_shares(run, op, g) for g in LINE_GROUPS], 1)

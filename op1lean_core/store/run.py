@@ -1,18 +1,18 @@
 """A run in memory: its record, its weights as stored, and its training trace."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
-from op1lean_core.conditions import Condition, Name
+from op1lean_core.conditions import Condition, safe_as_file_name
 from op1lean_core.grammar.colors import COLOR_GROUPS
 from op1lean_core.grammar.vocabulary import TOKEN_GROUPS
 from op1lean_core.model import SLICES, Model
 
-FORMAT = 1
+FORMAT = 2
 TERMS = ("task", "anchor", "anti")
 VISITS = ("whole", "cut")
 LINE_CLASSES = ("non-red operands, red answer", "other, by the answer alone", "the rest")
@@ -67,8 +67,9 @@ class Recipe(BaseModel, frozen=True):
 
 class Record(BaseModel, frozen=True, extra="forbid"):
     format: int = FORMAT
-    label: Name
+    label: Annotated[str, AfterValidator(lambda label: safe_as_file_name(label, 120))]
     seed: int = Field(ge=0)
+    model_seed: int | None = None
     condition: Condition
     provenance: Trained | Imported = Field(discriminator="origin")
 

@@ -38,7 +38,7 @@ def three_steps(case):
     trainer = Trainer(start, condition, Engine(torch.device("cpu"), torch.float32, False))
     terms, gradients = [], []
     for i in chosen:
-        terms.append(trainer.step(stream[i], rates_at(0.02, condition.anchor_weight)._replace(anchor=0.1))[0].tolist())
+        terms.append(trainer.step(stream[i], rates_at(0.02, condition)._replace(anchor=0.1))[0].tolist())
         gradients.append([weight.grad.norm().item() for weight in trainer.weights.values() if weight.ndim == 2])
     moved = [(trainer.weights[name] - weight).norm().item() for name, weight in start.items()]
     return {"terms": terms, "gradients": gradients, "moved": moved}
@@ -54,4 +54,4 @@ def test_three_float32_steps_are_as_pinned(case):
 
 def test_the_schedules_are_as_pinned():
     for step, pinned in json.loads(PINS.read_text())["schedules"].items():
-        assert rates_at(int(step) / 4950, 0.1) == pytest.approx(pinned, rel=1e-7)
+        assert rates_at(int(step) / 4950, Condition(name="x")) == pytest.approx(pinned, rel=1e-7)

@@ -76,4 +76,4 @@ def test_five_steps_match_the_source(reference, steps, compiled, products, tied)
 
 def test_the_schedules_match_the_source(steps):
     expected = np.stack([steps[name] for name in ("learning_rate", "anchor_weight", "anti_weight")], 1)
-    assert abs(np.array([rates_at(i / 4950, 0.1) for i in range(4950)]) - expected).max() < 1e-7
+    assert abs(np.array([rates_at(i / 4950, Condition(name="x")) for i in range(4950)]) - expected).max() < 1e-7

@@ -18,8 +18,6 @@ from op1lean_core.training.schedules import rates_at
 from op1lean_core.training.start import starting_weights
 from op1lean_core.training.step import Trainer, rescale
 
-FIRST_MODEL_SEED = 100
-
 
 @dataclass(frozen=True)
 class Job:
@@ -35,15 +33,19 @@ class Job:
 
 @fast_and_repeatable()
 def train_run(job: Job, on_step: Callable[[], object] = lambda: None) -> bytes:
-    condition, model_seed, engine = job.condition, FIRST_MODEL_SEED + job.seed, choose_engine(job.device, job.steps)
+    condition, model_seed, engine = (
+        job.condition,
+        job.condition.first_seed + job.seed,
+        choose_engine(job.device, job.steps),
+    )
     weights = starting_weights(model_seed, condition.tied)
     rescale(weights)
-    trainer, tracer = Trainer(weights, condition, engine), trace.Tracer()
+    trainer, tracer = Trainer(weights, condition, engine), trace.Tracer(condition)
 
     for step, batch in zip(range(job.steps), batches(condition, model_seed), strict=False):
         if step % trace.EVERY == 0:
             tracer.sample(step, trainer.weights)
-        terms, share = trainer.step(batch, rates_at(step / job.steps, condition.anchor_weight))
+        terms, share = trainer.step(batch, rates_at(step / job.steps, condition))
         if not np.isfinite(terms).all():
             raise InputError(f"{job.label}: the loss is not finite at step {step}. Try a milder condition.")
         tracer.add(batch, terms, share)
@@ -60,5 +62,5 @@ def train_run(job: Job, on_step: Callable[[], object] = lambda: None) -> bytes:
         threads=torch.get_num_threads(),
     )
     stored = {name: (w.half() if w.ndim == 2 else w).numpy(force=True) for name, w in trainer.weights.items()}
-    record = Record(label=job.label, seed=job.seed, condition=condition, provenance=provenance)
+    record = Record(label=job.label, seed=job.seed, model_seed=model_seed, condition=condition, provenance=provenance)
     return encode_run(Run(record, stored, tracer.arrays()))

@@ -53,7 +53,7 @@ class Trainer:
         )
         task, alpha = self.forward(self.model, inputs, targets)
         labelled = alpha[:, window[:, None], positions]
-        anchor = anchor_term(labelled, pulled, self.condition.tau)
+        anchor = anchor_term(labelled, pulled, self.condition)
         anti = anti_term(alpha, inputs != PAD_TOKEN)
 
         self.adam.zero_grad()
@@ -65,5 +65,5 @@ class Trainer:
             if self.condition.clean_readout:
                 self.weights["readout"][_CLEANED_ROWS, AXIS] = 0
             rescale(self.weights)
-            share = softmin_weights(labelled, pulled, self.condition.tau)[..., OP1]
+            share = softmin_weights(labelled, pulled, self.condition)[..., OP1]
             return torch.stack([task, anchor, anti]).cpu().numpy(), share.cpu().numpy()

@@ -5,8 +5,10 @@ from collections import defaultdict
 import numpy as np
 from torch import Tensor
 
+from op1lean_core.conditions import Condition
 from op1lean_core.grammar.colors import COLOR_GROUPS
 from op1lean_core.grammar.probes import RED_ANSWER, line_groups
+from op1lean_core.grammar.vocabulary import ANSWER
 from op1lean_core.measure import group_e1, op1_alpha
 from op1lean_core.model import Model
 from op1lean_core.store.run import TRACE_SHAPES
@@ -16,7 +18,8 @@ EVERY = 50
 
 
 class Tracer:
-    def __init__(self) -> None:
+    def __init__(self, condition: Condition) -> None:
+        self._condition = condition
         self._samples: dict[str, list[np.ndarray]] = defaultdict(list)
         self._terms: list[np.ndarray] = []
         self._clear_sums()
@@ -27,7 +30,7 @@ class Tracer:
     def add(self, batch: Batch, terms: np.ndarray, share: np.ndarray) -> None:
         """Count one step's loss terms, labelled lines and (slice, line) shares of op1."""
         self._terms.append(terms)
-        by_answer_alone = ~batch.drew[:, :2].any(-1)
+        by_answer_alone = batch.drew[:, ANSWER] & (batch.drew.sum(-1) == 1)
         kind = np.select([line_groups(batch.lines)[RED_ANSWER], by_answer_alone], [0, 1], 2)
         at = (~batch.whole).astype(int), kind
         np.add.at(self._lines, at, 1)
@@ -36,7 +39,7 @@ class Tracer:
     def sample(self, step: int, weights: dict[str, Tensor]) -> None:
         """Record the weights after `step` steps, and the sums since the last sample."""
         model = Model({name: weight.detach().cpu() for name, weight in weights.items()})
-        alpha = op1_alpha(model)
+        alpha = op1_alpha(model, self._condition)
         sample = {
             "step": np.array(step),
             "alpha": np.stack([alpha[:, members].mean(1) for members in COLOR_GROUPS.values()], 1),
