@@ -16,8 +16,16 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that isn't known, with the near matches, or else every choice."""
     choices = {choice.casefold(): choice for choice in known}
     near = ", ".join(choices[match] for match in get_close_matches(name.casefold(), choices))
-    hint = f"Did you mean {near}?" if near else f"Choose from {', '.join(choices.values())}."
+    hint = (
+        f"Did you mean {near}?"
+        if near
+        else f"Choose from {', '.join(list(choices.values())[:80])}{', …' * (len(choices) > 80)}."
+    )
     return InputError(f"There is no {kind} {name!r}. {hint}")
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
 def explain(error: "ValidationError") -> str:

@@ -25,7 +25,7 @@ from op1lean_core.grammar.vocabulary import (
     TOKEN_GROUPS,
     colors_of,
 )
-from op1lean_core.model import AXIS, Model, alphas
+from op1lean_core.model.ngpt import AXIS, Model, alphas
 
 TABLES = ("embedding", "readout")
 BATCH_TOKENS = 2600

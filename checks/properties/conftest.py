@@ -5,7 +5,7 @@ import torch
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
-from op1lean_core.model import Model, weight_shapes
+from op1lean_core.model.ngpt import Model, weight_shapes
 
 # The same examples on every run and machine, with no deadline for a slow one.
 settings.register_profile(

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from op1lean_core.model import BLOCKS, SLICES
+from op1lean_core.model.ngpt import BLOCKS, SLICES
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.readings import op1_alpha
 from op1lean_core.observations.seeds import Cells, cells, overlap

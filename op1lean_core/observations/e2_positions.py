@@ -3,7 +3,7 @@
 import numpy as np
 
 from op1lean_core.grammar.vocabulary import COLOR_ROLES, ROLES
-from op1lean_core.model import SLICES
+from op1lean_core.model.ngpt import SLICES
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.readings import mix_means
 from op1lean_core.observations.seeds import Cells, cells

@@ -9,7 +9,7 @@ from op1lean_core.anchor.windows import Cropping
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import LINE_GROUPS, RED_ANSWER, all_pair_groups, line_groups, probe_lines
 from op1lean_core.grammar.vocabulary import ANSWER, NEWLINE, OP1, ROLES
-from op1lean_core.model import BLOCKS, SLICES
+from op1lean_core.model.ngpt import BLOCKS, SLICES
 from op1lean_core.observations.e3_readout import groups
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.seeds import Cells, SeedTable, cells

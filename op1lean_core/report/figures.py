@@ -11,7 +11,7 @@ from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import NON_RED_ANSWER, RED_ANSWER
 from op1lean_core.grammar.vocabulary import ROLES, TOKEN_GROUPS
 from op1lean_core.measure import TABLES
-from op1lean_core.model import BLOCKS, SLICES
+from op1lean_core.model.ngpt import BLOCKS, SLICES
 from op1lean_core.observations import (
     e1_depth,
     e2_positions,

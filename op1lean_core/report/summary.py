@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from op1lean_core.model import BLOCKS
+from op1lean_core.model.ngpt import BLOCKS
 from op1lean_core.observations.tables import TEXT, Grid, Row, Table
 from op1lean_core.observations.verdicts import CONTRADICTED, DIFFERS, OUTSIDE, published
 

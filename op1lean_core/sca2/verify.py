@@ -11,7 +11,7 @@ from op1lean_core.grammar.colors import N_COLORS
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import PARTNERS, probe_lines
 from op1lean_core.grammar.vocabulary import ANSWER, LINE, WORDS
-from op1lean_core.model import SLICES, Model
+from op1lean_core.model.ngpt import SLICES, Model
 from op1lean_core.sca2.source import TableEntry
 
 # Emulating TF32 products on two runs moved one line's α by up to 0.005, and a mean over lines by up to 0.0003.

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from op1lean_core.errors import InputError, explain
-from op1lean_core.model import weight_shapes
+from op1lean_core.model.ngpt import weight_shapes
 from op1lean_core.store.run import FORMAT, TRACE_SHAPES, Record, Run, Trained
 
 SUFFIX = ".safetensors"

@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from op1lean_core.conditions import Condition, safe_as_file_name
 from op1lean_core.grammar.colors import COLOR_GROUPS
 from op1lean_core.grammar.vocabulary import TOKEN_GROUPS
-from op1lean_core.model import SLICES, Model
+from op1lean_core.model.ngpt import SLICES, Model
+from op1lean_core.reading.reader import Reader
 
 FORMAT = 2
 TERMS = ("task", "anchor", "anti")
@@ -81,7 +82,7 @@ class Record(BaseModel, frozen=True, extra="forbid"):
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(Reader):
     """`file` and `digest` are those of the file that it was read from, if any."""
 
     record: Record
@@ -95,5 +96,5 @@ class Run:
         return self.record.condition
 
     def model(self) -> Model:
-        weights = {name: torch.tensor(weight).float() for name, weight in self.weights.items()}
-        return Model(weights, self.condition.newline_mask)
+        weights = {name: torch.tensor(weight, device="cpu").float() for name, weight in self.weights.items()}
+        return Model(weights)

@@ -10,7 +10,7 @@ from op1lean_core import measure
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import probe_lines
 from op1lean_core.grammar.vocabulary import WORDS
-from op1lean_core.model import weight_shapes
+from op1lean_core.model.ngpt import weight_shapes
 
 SIZES = {"vocab_size": 256, "n_embd": 64, "n_head": 8, "n_head_dim": 8, "n_ff": 256, "n_layer": 4}
 

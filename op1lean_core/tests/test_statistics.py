@@ -11,7 +11,7 @@ from op1lean_core.conditions import bundled_conditions
 from op1lean_core.grammar.colors import NAMES
 from op1lean_core.grammar.ops import OPS, raw_levels
 from op1lean_core.grammar.probes import probe_lines
-from op1lean_core.model import Model
+from op1lean_core.model.ngpt import Model
 from op1lean_core.observations import e6_colors
 from op1lean_core.observations.followups import f2_order, f3_real_pull, f4_no_shortcuts, f5_cost
 from op1lean_core.tests.helpers import bundled_run

@@ -2,47 +2,74 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from unittest.mock import patch
 
 import torch
 
 from op1lean_core.allocator import keep_freed_memory
-from op1lean_core.errors import InputError
+from op1lean_core.errors import InputError, first_line
+from op1lean_core.model.settings import changed, plain_float32
 
 _ONE_AT_A_TIME = threading.Lock()
 _WORTH_COMPILING = 300
 """Fewer steps than this are over before the compiler would be."""
+_TUNING = {"size_asserts": False, "cpp.enable_floating_point_contract_flag": "fast"}
 
 
 @dataclass(frozen=True)
 class Engine:
+    """`setback` says why a run that should be compiled is not."""
+
     device: torch.device
     products: torch.dtype
     compiled: bool
+    setback: str = ""
 
 
-def choose_engine(name: str | None, steps: int) -> Engine:
-    """CUDA where there is one, bfloat16 products where they are fast, and compiled where there is a compiler."""
+def find_device(name: str | None) -> torch.device:
+    """The named device, or else CUDA where there is one."""
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"Can't train on device {name!r}: {str(error).splitlines()[0]}. Try --device cpu.") from error
+        raise InputError(f"Can't train on device {name!r}: {first_line(error)}. Try --device cpu.") from error
+    return device
+
+
+def choose_engine(name: str | None, steps: int) -> Engine:
+    """bfloat16 products where they are fast, and compiled where there is a compiler."""
+    device = find_device(name)
     if device.type == "cuda":
         fast = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         fast = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return Engine(device, torch.bfloat16 if fast else torch.float32, steps >= _WORTH_COMPILING and _can_compile(device))
+    products = torch.bfloat16 if fast else torch.float32
+    if steps < _WORTH_COMPILING:
+        return Engine(device, products, False)
+    setback = _compiler_fault(device)
+    return Engine(device, products, not setback, setback)
 
 
-def _can_compile(device: torch.device) -> bool:
+@cache
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    known = torch._inductor.list_options()
+    options: dict[str, Any] = {name: value for name, value in _TUNING.items() if name in known}
+    return torch.compile(function, dynamic=False, fullgraph=True, options=options)
+
+
+@cache
+def _compiler_fault(device: torch.device) -> str:
     try:
-        torch.compile(lambda x: x.sin() + 1)(torch.zeros(2, device=device))
-    except RuntimeError:
-        return False
-    return True
+        compiled(lambda x: x.sin() + 1)(torch.zeros(2, device=device))
+    except (RuntimeError, OSError) as error:
+        lines = str(error).splitlines()
+        return next((line.strip() for line in lines if "error:" in line), first_line(error))
+    return ""
 
 
 @contextmanager
@@ -52,12 +79,10 @@ def fast_and_repeatable() -> Iterator[None]:
     These and the compiler belong to the whole process, so threads take turns.
     """
     keep_freed_memory()
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    with _ONE_AT_A_TIME:
-        before = torch.are_deterministic_algorithms_enabled()
-        torch.use_deterministic_algorithms(True)
-        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-        try:
-            yield
-        finally:
-            torch.use_deterministic_algorithms(before)
+    with _ONE_AT_A_TIME, plain_float32(), torch.enable_grad(), ExitStack() as undo:
+        undo.enter_context(patch.dict(os.environ, {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"} | dict(os.environ)))
+        undo.enter_context(changed(torch.utils.deterministic, "fill_uninitialized_memory", False))
+        mode = torch.get_deterministic_debug_mode()
+        undo.callback(torch.set_deterministic_debug_mode, mode)
+        torch.set_deterministic_debug_mode("error")
+        yield

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from op1lean_core.model import BLOCKS, weight_shapes
+from op1lean_core.model.ngpt import BLOCKS, weight_shapes
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _BLOCK_KEYS = {"qkv": (0, 0, 0), "out": (0, 1, 0), "up": (1, 0, 0), "down": (1, 1, 0)}

@@ -1,7 +1,5 @@
 """One optimiser step: the loss, Adam, and the return to unit length."""
 
-from functools import cache
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,22 +8,21 @@ from torch.nn.functional import cross_entropy
 from op1lean_core.anchor.pull import anchor_term, anti_term, softmin_weights
 from op1lean_core.conditions import Condition
 from op1lean_core.grammar.vocabulary import OP1, PAD_TOKEN, SYNTAX_TOKENS, TOKEN_GROUPS
-from op1lean_core.model import AXIS, Model, alphas, unit
+from op1lean_core.model.layouts import Long
+from op1lean_core.model.ngpt import AXIS, Model, unit
 from op1lean_core.training.batches import Batch
-from op1lean_core.training.engine import Engine
+from op1lean_core.training.engine import Engine, compiled
 from op1lean_core.training.schedules import Rates
 
 _CLEANED_ROWS = np.concatenate([TOKEN_GROUPS["non-red"], SYNTAX_TOKENS])
 
 
-def _forward(model: Model, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def _forward(model: Model, inputs: Tensor, targets: Tensor, newline_mask: bool) -> tuple[Tensor, Tensor]:
     """The task term and (slice, window, position) α: the part of the loss whose shapes are fixed."""
-    states = model.states(inputs)
-    task = cross_entropy(model.logits(states[-1]).flatten(0, 1), targets.flatten(), ignore_index=PAD_TOKEN)
-    return task, alphas(states)
-
-
-_compiled = cache(lambda: torch.compile(_forward, dynamic=False, fullgraph=True))
+    layout = Long(inputs, newline_mask)
+    states = list(model.states(layout))
+    task = cross_entropy(model.logits(states[-1]), targets.flatten(), ignore_index=PAD_TOKEN)
+    return task, layout.unpack(torch.stack([h[AXIS] for h in states]))
 
 
 def rescale(weights: dict[str, Tensor]) -> None:
@@ -41,8 +38,8 @@ class Trainer:
     def __init__(self, weights: dict[str, Tensor], condition: Condition, engine: Engine) -> None:
         self.condition, self.device = condition, engine.device
         self.weights = {name: weight.to(self.device, copy=True).requires_grad_() for name, weight in weights.items()}
-        self.model = Model(self.weights, condition.newline_mask, engine.products)
-        self.forward = _compiled() if engine.compiled else _forward
+        self.model = Model(self.weights, engine.products)
+        self.forward = compiled(_forward) if engine.compiled else _forward
         self.adam = torch.optim.Adam(self.weights.values(), betas=(0.9, 0.95), eps=1e-8, fused=True)
 
     def step(self, batch: Batch, rates: Rates) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +48,7 @@ class Trainer:
             torch.as_tensor(array, device=self.device).contiguous()
             for array in (batch.inputs, batch.targets, batch.window, batch.positions, batch.pulled)
         )
-        task, alpha = self.forward(self.model, inputs, targets)
+        task, alpha = self.forward(self.model, inputs, targets, self.condition.newline_mask)
         labelled = alpha[:, window[:, None], positions]
         anchor = anchor_term(labelled, pulled, self.condition)
         anti = anti_term(alpha, inputs != PAD_TOKEN)

@@ -9,8 +9,8 @@ from op1lean_core.conditions import Condition
 from op1lean_core.grammar.colors import COLOR_GROUPS
 from op1lean_core.grammar.probes import RED_ANSWER, line_groups
 from op1lean_core.grammar.vocabulary import ANSWER
-from op1lean_core.measure import group_e1, op1_alpha
-from op1lean_core.model import Model
+from op1lean_core.model.ngpt import Model
+from op1lean_core.reading.reader import Live
 from op1lean_core.store.run import TRACE_SHAPES
 from op1lean_core.training.batches import Batch
 
@@ -38,12 +38,12 @@ class Tracer:
 
     def sample(self, step: int, weights: dict[str, Tensor]) -> None:
         """Record the weights after `step` steps, and the sums since the last sample."""
-        model = Model({name: weight.detach().cpu() for name, weight in weights.items()})
-        alpha = op1_alpha(model, self._condition)
+        reader = Live(Model({name: weight.detach().cpu() for name, weight in weights.items()}), self._condition)
+        alpha = reader.op1_alpha()
         sample = {
             "step": np.array(step),
             "alpha": np.stack([alpha[:, members].mean(1) for members in COLOR_GROUPS.values()], 1),
-            "e1": group_e1(model),
+            "e1": reader.group_e1(),
             "lines": self._lines,
             "pull": self._pull,
         }

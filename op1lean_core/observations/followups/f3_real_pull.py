@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from op1lean_core.grammar.probes import RED_ANSWER, line_groups, probe_lines
-from op1lean_core.model import SLICES
+from op1lean_core.model.ngpt import SLICES
 from op1lean_core.observations.e7_labeller import STUDIED, group_shares
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.tables import Row

@@ -9,7 +9,7 @@ from op1lean_core.grammar.colors import N_COLORS
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import RED_ANSWER, all_pair_groups, held_out_pairs, nearest_lines
 from op1lean_core.grammar.vocabulary import LINE, OP, OP_TOKENS
-from op1lean_core.model import SLICES, Model
+from op1lean_core.model.ngpt import SLICES, Model
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.readings import op1_alpha
 from op1lean_core.observations.seeds import Cells, cells

@@ -7,7 +7,7 @@ from op1lean_core import measure
 from op1lean_core.grammar.colors import NON_RED, RED
 from op1lean_core.grammar.probes import probe_lines
 from op1lean_core.grammar.vocabulary import OP1, colors_of
-from op1lean_core.model import AXIS, unit
+from op1lean_core.model.ngpt import AXIS, unit
 from op1lean_core.observations.observation import Observation
 from op1lean_core.observations.seeds import Cells, cells
 from op1lean_core.store.run import Run

@@ -1,0 +1,100 @@
+"""A simplified nGPT: every state, and every row or column of a matrix, has unit length.
+
+States are (feature, token) matrices. A layout says which tokens those are, and which of them each may attend to.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from op1lean_core.grammar.vocabulary import TABLE_ROWS
+from op1lean_core.model.kernels import gelu, product
+from op1lean_core.model.layouts import Layout
+
+WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
+SLICES = BLOCKS + 1
+AXIS = 0
+"""The coordinate that the concept is anchored to: e₁."""
+
+
+def weight_shapes(tied: bool) -> dict[str, tuple[int, ...]]:
+    """Every weight's name and shape. Matrices are (out, in); gains are the raw values that Adam sees."""
+    tables = ["embedding"] if tied else ["embedding", "readout"]
+    block = {
+        "qkv": (3 * WIDTH, WIDTH),
+        "out": (WIDTH, WIDTH),
+        "s_qk": (1,),
+        "up": (MLP_WIDTH, WIDTH),
+        "down": (WIDTH, MLP_WIDTH),
+        "s_u": (1,),
+    }
+    blocks = {f"{b}/{name}": shape for b in range(BLOCKS) for name, shape in block.items()}
+    return {**dict.fromkeys(tables, (TABLE_ROWS, WIDTH)), **blocks, "s_z": (1,)}
+
+
+def unit(x: Tensor, dim: int = 0) -> Tensor:
+    return x * (x * x).sum(dim, keepdim=True).clamp_min(1e-24).rsqrt()
+
+
+def toward(h: Tensor, target: Tensor) -> Tensor:
+    """The residual step: a quarter of the way to the target's direction, and back onto the sphere."""
+    return unit(h.lerp(unit(target), 1 / BLOCKS))
+
+
+def rotate(x: Tensor, layout: Layout) -> Tensor:
+    """Rotary encoding of (head, feature, token): each feature turns with its partner, half a head away."""
+    half = HEAD_SIZE // 2
+    angles = 10_000 ** (-torch.arange(half).to(x)[:, None] / half) * torch.arange(layout.length).to(x)
+    cos, sin = layout.spread(angles.cos()), layout.spread(angles.sin())
+    pairs = x.unflatten(1, (2, half))
+    return torch.addcmul(pairs * cos, pairs.flip(1), torch.stack([-sin, sin])).flatten(1, 2)
+
+
+@dataclass(frozen=True)
+class Model:
+    """The forward pass over a set of weights. `products` is the type of matrix products' operands."""
+
+    weights: dict[str, Tensor]
+    products: torch.dtype = torch.float32
+
+    @property
+    def readout(self) -> Tensor:
+        return self.weights.get("readout", self.weights["embedding"])
+
+    @property
+    def s_z(self) -> Tensor:
+        return math.sqrt(WIDTH) * self.weights["s_z"]
+
+    def states(self, layout: Layout) -> Iterator[Tensor]:
+        """The five slices: the embedding, and the state after each block."""
+        yield (h := self.embed(layout))
+        for b in range(BLOCKS):
+            yield (h := self.block(b, h, layout))
+
+    def embed(self, layout: Layout) -> Tensor:
+        return unit(self.weights["embedding"], 1)[layout.tokens].T.contiguous()
+
+    def block(self, b: int, h: Tensor, layout: Layout) -> Tensor:
+        h = toward(h, self._linear(self.weights[f"{b}/out"], self.attend(b, h, layout).flatten(0, 1)))
+        return toward(h, self._mlp(b, h))
+
+    def attend(self, b: int, h: Tensor, layout: Layout, values: Tensor | None = None) -> Tensor:
+        """(head, feature, token): softmax(s_qk·k·q) over the keys that a query may read, times their values."""
+        q, k, v = (self._linear(part, h).unflatten(0, (HEADS, -1)) for part in self.weights[f"{b}/qkv"].chunk(3))
+        q, k = (rotate(unit(x, 1), layout) for x in (q, k))
+        s_qk = math.sqrt(WIDTH * HEAD_SIZE) * self.weights[f"{b}/s_qk"]
+        return layout.attend(q, k, v if values is None else values, s_qk, self.products)
+
+    def logits(self, h: Tensor) -> Tensor:
+        """(token, word) logits."""
+        return product(h.T, (self.s_z * self.readout).T, self.products)
+
+    def _mlp(self, b: int, h: Tensor) -> Tensor:
+        up = math.sqrt(WIDTH) * self.weights[f"{b}/s_u"] * self.weights[f"{b}/up"]
+        return self._linear(self.weights[f"{b}/down"], gelu(self._linear(up, h), self.products))
+
+    def _linear(self, matrix: Tensor, h: Tensor) -> Tensor:
+        return product(matrix, h, self.products)

@@ -1,0 +1,1 @@
+"""From a model and some lines to states, logits and attention."""

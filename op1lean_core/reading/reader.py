@@ -1,0 +1,88 @@
+"""A model together with the condition that says how its lines are laid out and masked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from op1lean_core.conditions import Condition
+from op1lean_core.errors import InputError
+from op1lean_core.grammar.colors import N_COLORS
+from op1lean_core.grammar.probes import probe_lines
+from op1lean_core.grammar.text import Lines, tokens
+from op1lean_core.grammar.vocabulary import LINE, OP1, TOKEN_GROUPS
+from op1lean_core.model.ngpt import AXIS, Model
+from op1lean_core.reading.edits import Edit, Places, chosen
+from op1lean_core.reading.passes import Pass
+from op1lean_core.reading.reading import Reading
+
+TABLES = ("embedding", "readout")
+
+
+class Reader:
+    """The ways to read a model. A run is one, and so is a model under training."""
+
+    @property
+    def condition(self) -> Condition:
+        raise NotImplementedError
+
+    def model(self) -> Model:
+        raise NotImplementedError
+
+    def read(self, lines: Lines, edits: Edit | Iterable[Edit] = (), positions: Places = None) -> Reading:
+        """Read each line as a sequence of its own, just as it is given. `positions` narrows what is reported."""
+        edits = (edits,) if callable(edits) else tuple(edits)
+        return Reading(Pass(self.model(), tokens(lines), self.condition.newline_mask, edits), positions)
+
+    def read_roles(self, lines: Lines, edits: Edit | Iterable[Edit] = (), roles: Places = None) -> Reading:
+        """Read whole lines, written op1 op op2 = answer ⏎, in this model's own order, and report them by role.
+
+        A sequence may hold several lines, and `roles` then counts on through them: 6 is the second line's op1.
+        """
+        ids = tokens(lines)
+        if ids.shape[1] % LINE:
+            raise InputError(f"read_roles takes whole lines of {LINE} words, not {ids.shape[1]} words. Use read.")
+        laid_out = self.condition.lay_out(ids.reshape(len(ids), -1, LINE)).reshape(ids.shape)
+        line, role = np.divmod(chosen("roles", roles, ids.shape[1]), LINE)
+        positions = LINE * line + self.condition.places[role]
+        # Attention is causal, so nothing after the last position that is reported can matter, except to an edit.
+        return self.read(laid_out if edits else laid_out[:, : positions.max() + 1], edits, positions)
+
+    def op1_alpha(self) -> np.ndarray:
+        """(slice, color) α at op1, averaged over mix's probe lines with that color as op1."""
+        lines = _op1_lines(self.condition.order.index("op2") < self.condition.places[OP1])
+        alpha = self.read_roles(lines, roles=OP1).alpha
+        return alpha.reshape(len(alpha), N_COLORS, -1).mean(-1)
+
+    def row_e1(self) -> np.ndarray:
+        """(table, row) e₁ of the embedding and the readout."""
+        model = self.model()
+        return np.array([table[:, AXIS].numpy() for table in (model.weights["embedding"], model.readout)], float)
+
+    def group_e1(self) -> np.ndarray:
+        """(table, token group) mean e₁ of those rows."""
+        e1 = self.row_e1()
+        return np.stack([e1[:, members].mean(1) for members in TOKEN_GROUPS.values()], 1)
+
+
+@cache
+def _op1_lines(after_op2: bool) -> np.ndarray:
+    """One line per color is enough, unless op1 can see its partner."""
+    lines = probe_lines("mix")
+    return lines if after_op2 else lines[:: len(lines) // N_COLORS]
+
+
+@dataclass(frozen=True)
+class Live(Reader):
+    """A reader of weights that are in no run yet."""
+
+    held: Model
+    trained_under: Condition
+
+    @property
+    def condition(self) -> Condition:
+        return self.trained_under
+
+    def model(self) -> Model:
+        return self.held
