@@ -96,9 +96,10 @@ class _Gelu(torch.autograd.Function):
             density * t * (0.31938153 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))))
         )
         cumulative = torch.where(x > 0, 1 - tail, tail)
-        ctx.save_for_backward((cumulative + x * density).to(operands))
+        # Unless it is saved flipped, the compiler drops the slope and takes the exponential again for it.
+        ctx.save_for_backward((cumulative + x * density).to(operands).flip(0))
         return x * cumulative
 
     @staticmethod
     def backward(ctx: Any, d_value: Tensor) -> tuple[Tensor, None]:
-        return d_value * ctx.saved_tensors[0], None
+        return d_value * ctx.saved_tensors[0].flip(0), None

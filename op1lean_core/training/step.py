@@ -17,9 +17,8 @@ from op1lean_core.training.schedules import Rates
 _CLEANED_ROWS = np.concatenate([TOKEN_GROUPS["non-red"], SYNTAX_TOKENS])
 
 
-def _forward(model: Model, inputs: Tensor, targets: Tensor, newline_mask: bool) -> tuple[Tensor, Tensor]:
+def _forward(model: Model, layout: Long, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The task term and (slice, window, position) α: the part of the loss whose shapes are fixed."""
-    layout = Long(inputs, newline_mask)
     states = list(model.states(layout))
     task = cross_entropy(model.logits(states[-1]), targets.flatten(), ignore_index=PAD_TOKEN)
     return task, layout.unpack(torch.stack([h[AXIS] for h in states]))
@@ -48,7 +47,7 @@ class Trainer:
             torch.as_tensor(array, device=self.device).contiguous()
             for array in (batch.inputs, batch.targets, batch.window, batch.positions, batch.pulled)
         )
-        task, alpha = self.forward(self.model, inputs, targets, self.condition.newline_mask)
+        task, alpha = self.forward(self.model, Long(inputs, self.condition.newline_mask), targets)
         labelled = alpha[:, window[:, None], positions]
         anchor = anchor_term(labelled, pulled, self.condition)
         anti = anti_term(alpha, inputs != PAD_TOKEN)
