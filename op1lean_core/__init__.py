@@ -1,32 +1,24 @@
-"""Reproduce the op1 lean report from stored runs.
+"""Reproduce the op1 lean report from stored runs, and run studies of your own.
 
-The two calls here import the rest on first use, so that the command line starts at once.
+The names in `public` are this package's own. They are loaded on first use, so that the command line starts at once.
 """
 
-from os import PathLike
+from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from op1lean_core.store.folder import Store
 
 __version__ = "0.2.0"
 
+if TYPE_CHECKING:
+    from op1lean_core.public import *  # noqa: F403
+else:
 
-def open_store(path: str | PathLike[str] | None = None) -> "Store":
-    """Read and verify a folder of runs, by default the bundled ones."""
-    from op1lean_core.paths import RUNS
-    from op1lean_core.store.folder import Store
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return __dir__()
+        if name.startswith("_") or find_spec(f"{__name__}.{name}") or name not in __dir__():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.public"), name)
 
-    return Store.open(RUNS if path is None else path)
-
-
-def table(name: str, store: "Store", *, per_run: bool = False) -> "pd.DataFrame":
-    """A table as a tidy, unrounded frame. An observation's name gives its first table.
-
-    With `per_run`, a table of seed means gives the values that they are the means of.
-    """
-    from op1lean_core.observations.registry import find_tables
-
-    return find_tables(name, followups=True, per_run=per_run)[0].grid(store).tidy()
+    def __dir__() -> list[str]:
+        return [name for name in vars(import_module(f"{__name__}.public")) if not name.startswith("_")]

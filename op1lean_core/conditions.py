@@ -1,10 +1,11 @@
 """What a run was trained under, and the file that lists such conditions."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from functools import cache
-from os import PathLike
 from pathlib import Path
+from types import MappingProxyType
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, Field, StrictBool, ValidationErr
 from op1lean_core.errors import InputError, explain, unknown
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.vocabulary import EQUALS, ROLES, Role
-from op1lean_core.paths import FIXTURES
+from op1lean_core.paths import FIXTURES, AnyPath, user_path
 
 EPOCH = 99
 RECIPE_STEPS = 50 * EPOCH
@@ -30,10 +31,14 @@ def safe_as_file_name(name: str, longest: int = 100) -> str:
     return name
 
 
+Name = Annotated[str, AfterValidator(safe_as_file_name)]
+Label = Annotated[str, AfterValidator(lambda label: safe_as_file_name(label, 120))]
+
+
 class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """One training recipe. The defaults are handover's, and docs/training.md describes the keys."""
 
-    name: Annotated[str, AfterValidator(safe_as_file_name)]
+    name: Name
     anchor_weight: float = Field(0.1, ge=0, strict=True)
     tau: float = Field(0.1, gt=0, strict=True)
     readout: Literal["own", "tied"] = "own"
@@ -106,6 +111,11 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         return {key: getattr(self, key) for key in RECIPE_KEYS if getattr(self, key) != getattr(theirs, key)}
 
 
+def written(keys: Mapping[str, Any]) -> str:
+    """Keys and their values, as a conditions file has them."""
+    return "; ".join(f"{key} = {json.dumps(value)}" for key, value in keys.items())
+
+
 RECIPE_KEYS = tuple(key for key in Condition.model_fields if key != "name")
 
 
@@ -121,7 +131,7 @@ class Entry(Condition, frozen=True):
         return Condition(**self.model_dump(include=set(Condition.model_fields)))
 
 
-def condition(name: str, base: str | Condition | None = None, **keys: Any) -> Entry:
+def condition(name: str, /, base: str | Condition | None = None, **keys: Any) -> Entry:
     """A condition for a study, from the keys of a conditions file.
 
     Keys of the recipe that are left out come from `base`: by default the bundled condition of this name, or handover.
@@ -143,15 +153,15 @@ def _derive(name: str, base: Condition | None, keys: Mapping[str, Any]) -> Entry
     return entry
 
 
-def read_conditions(path: str | PathLike[str]) -> dict[str, Entry]:
+def read_conditions(path: AnyPath) -> dict[str, Entry]:
     """The entries of a TOML file with one table per condition, by name."""
-    return _read(Path(path).expanduser(), bundled_conditions())
+    return _read(user_path(path), bundled_conditions())
 
 
 @cache
 def bundled_conditions() -> Mapping[str, Entry]:
     """The conditions of the bundled runs, in the order that tables list them."""
-    return _read(FIXTURES / "conditions.toml", {})
+    return MappingProxyType(_read(FIXTURES / "conditions.toml", {}))
 
 
 def _read(path: Path, bundled: Mapping[str, Entry]) -> dict[str, Entry]:

@@ -1,17 +1,21 @@
-"""Where the bundled checks and fixtures are: inside the package in a wheel, beside it in a checkout."""
+"""Where the bundled files are, inside the package in a wheel and beside it in a checkout; and users' paths."""
 
+import os
 from pathlib import Path
-from typing import Literal
+
+from op1lean_core.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parent
 FIXTURES = ROOT / "fixtures"
-RUNS = FIXTURES / "runs"
-FOLLOWUPS = FIXTURES / "followups"
 CHECKS = ROOT / "checks"
 SNAPSHOTS = CHECKS / "snapshots"
 
+AnyPath = str | os.PathLike[str]
 
-def companion(store: Path, name: Literal["followups", "snapshots"]) -> Path:
-    """The folder that goes with a store: the bundled one for the bundled runs, or else one of that name inside it."""
-    return {"followups": FOLLOWUPS, "snapshots": SNAPSHOTS}[name] if store.resolve() == RUNS else store / name
+
+def user_path(given: AnyPath) -> Path:
+    """What a path means in every option and call: `~` is the home folder, and an empty one is a mistake."""
+    if not os.fspath(given).strip():
+        raise InputError("A path is empty. Name a file or folder; the working folder is `.`.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111  (pathlib's raises on an unknown user)

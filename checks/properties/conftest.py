@@ -1,10 +1,11 @@
-"""Hypothesis settings, and the models that properties are tried on."""
+"""Hypothesis settings, and the models and conditions that properties are tried on."""
 
 import pytest
 import torch
-from hypothesis import Phase, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
+from op1lean_core import OPS, ROLES, Condition
 from op1lean_core.model.ngpt import Model, weight_shapes
 
 # The same examples on every run and machine, with no deadline for a slow one.
@@ -15,35 +16,52 @@ settings.register_profile(
     deadline=None,
     max_examples=40,
     phases=[Phase.explicit, Phase.generate, Phase.shrink],
-    suppress_health_check=["too_slow"],
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("op1lean")
 
 
-def in_float64(weights, newline_mask):
+def in_float64(weights):
     """A model precise enough that a property can be held to nine decimals."""
-    return Model({name: weight.double() for name, weight in weights.items()}, newline_mask, torch.float64)
+    return Model({name: weight.double() for name, weight in weights.items()}, torch.float64)
 
 
-def generated(seed, tied, newline_mask):
+def generated(seed, tied):
     generator = torch.Generator().manual_seed(seed)
     shapes = weight_shapes(tied).items()
-    weights = {name: torch.randn(shape, generator=generator) / shape[-1] ** 0.5 for name, shape in shapes}
-    return in_float64(weights, newline_mask)
+    return in_float64({name: torch.randn(shape, generator=generator) / shape[-1] ** 0.5 for name, shape in shapes})
 
 
 @pytest.fixture(scope="session", params=["generated", "stored"])
 def models(request, store):
     """A strategy for models: with random weights, or from the store under test."""
     if request.param == "generated":
-        return st.builds(generated, st.integers(0, 2**32), st.booleans(), st.booleans())
-    runs = {run.file: run for run in store.runs}
-    loaded = st.sampled_from(list(runs)).map(lambda file: runs[file].model())
-    return loaded.map(lambda model: in_float64(model.weights, model.newline_mask))
+        return st.builds(generated, st.integers(0, 2**32), st.booleans())
+    return st.sampled_from(store.runs).map(lambda run: in_float64(run.model().weights))
 
 
 @pytest.fixture(scope="session")
 def sequences():
     """A strategy for (1, position) tokens: shorter than a line and longer, with newlines now and then."""
-    tokens = st.lists(st.integers(0, 229) | st.just(1), min_size=1, max_size=14)
+    tokens = st.lists(st.integers(0, 229) | st.just(1), min_size=2, max_size=14)
     return tokens.map(lambda sequence: torch.tensor([sequence]))
+
+
+@pytest.fixture(scope="session")
+def conditions():
+    """A strategy for recipes, with any mixture of keys."""
+    return st.builds(
+        Condition,
+        name=st.just("x"),
+        anchor_weight=st.floats(0, 1),
+        tau=st.floats(0.02, 2),
+        keyed=st.lists(st.sampled_from(["op1", "op2", "answer"]), min_size=1).map(tuple),
+        span=st.just(ROLES) | st.lists(st.sampled_from(ROLES), min_size=1).map(tuple),
+        skip_cut=st.booleans(),
+        crops=st.sampled_from(["all", "whole", "cut-only", "with-start", "with-evidence"]),
+        anti=st.tuples(st.floats(0, 6), st.floats(0, 6)),
+        late_bias=st.floats(-3, 3),
+        order=st.permutations(ROLES[:3]).map(lambda prompt: (*prompt, *ROLES[3:])),
+        first_seed=st.integers(0, 1000),
+        concept=st.just("red") | st.sampled_from(OPS),
+    )

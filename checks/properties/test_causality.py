@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import erf, softmax
 
+from op1lean_core.model.layouts import Long, Short
+
 
 def unit(x):
     return x / np.linalg.norm(x, axis=-1, keepdims=True)
 
 
-def naive_states(model, tokens):
+def naive_states(model, tokens, newline_mask):
     """(slice, position, feature) states, a token at a time, so that none can read a later one."""
     w = {name: weight.numpy() for name, weight in model.weights.items()}
     memory, states = [[] for _ in range(4)], []
@@ -32,19 +34,24 @@ def naive_states(model, tokens):
             h = unit(h + (unit(w[f"{b}/down"] @ (up * (1 + erf(up / math.sqrt(2))) / 2)) - h) / 4)
             slices.append(h)
         states.append(slices)
-        if model.newline_mask and token == 1:
+        if newline_mask and token == 1:
             memory = [[] for _ in range(4)]
     return np.swapaxes(states, 0, 1)
 
 
-def states(model, tokens):
-    return torch.stack(model.states(tokens))[:, :, 0].mT.numpy()
+def states(model, tokens, newline_mask=False, shared=0):
+    """(slice, position, feature) states of the last sequence, in the layout that its length gets."""
+    layout = Short(tokens, newline_mask, shared) if tokens.shape[1] <= 6 else Long(tokens, newline_mask)
+    return layout.unpack(torch.stack(list(model.states(layout))))[:, :, -1].mT.numpy()
 
 
 @given(data=st.data())
 def test_states_are_those_of_a_model_that_reads_a_token_at_a_time(models, sequences, data):
-    model, tokens = data.draw(models), data.draw(sequences)
-    assert_allclose(states(model, tokens), naive_states(model, tokens[0].tolist()), atol=1e-9)
+    model, tokens, masked = data.draw(models), data.draw(sequences), data.draw(st.booleans())
+    # A neighbour with the same opening, which a short layout computes once for both.
+    shared = data.draw(st.integers(0, tokens.shape[1] - 1))
+    both = torch.cat([torch.cat([tokens[:, :shared], tokens[:, shared:] // 2], 1), tokens])
+    assert_allclose(states(model, both, masked, shared), naive_states(model, tokens[0].tolist(), masked), atol=1e-9)
 
 
 @given(data=st.data())

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from op1lean_core import ROLES
+from op1lean_core.anchor.crops import pulled_roles
 from op1lean_core.anchor.windows import Cropping
 
 
@@ -59,3 +61,28 @@ def test_a_role_is_visible_just_where_the_window_holds_its_token(cropping, seed)
     for tokens, numbers, positions, visible in zip(inputs, *windows.lines(), strict=True):
         expected = 1 + numbers[:, None] * cropping.line + np.arange(cropping.line)
         assert tokens[positions[visible]].tolist() == expected[visible].tolist() == tokens[tokens > 0].tolist()
+
+
+POLICIES = {
+    "all": lambda first, last, evidence: True,
+    "whole": lambda first, last, evidence: (first, last) == (0, 5),
+    "cut-only": lambda first, last, evidence: (first, last) != (0, 5),
+    "with-start": lambda first, last, evidence: first == 0,
+    "with-evidence": lambda first, last, evidence: first <= evidence <= last,
+}
+
+
+@given(data=st.data())
+def test_each_policy_pulls_as_often_as_the_runs_that_it_allows(conditions, data):
+    condition, evidence, count = data.draw(conditions), data.draw(st.sampled_from(ROLES)), 1000
+    expected = sum(
+        frequency
+        for (first, last), frequency in Cropping().run_frequencies().items()
+        if POLICIES[condition.crops](first, last, condition.order.index(evidence))
+        and (last >= 4 or not condition.skip_cut)
+        and set(condition.order[first : last + 1]) & set(condition.span)
+    )
+    visible = Cropping().draw(np.random.default_rng(condition.first_seed), 1_000_000, count).lines()[2]
+    pulled, _ = pulled_roles(visible[..., condition.places], np.array(ROLES) == evidence, condition)
+    excess = pulled.any(-1).sum(1) - expected * visible.any(-1).sum(1)
+    assert abs(excess.sum()) <= 6 * excess.std() * count**0.5 + 1e-6

@@ -1,15 +1,14 @@
 """Which lines are labelled with the concept, and how exposed each color is."""
 
-from functools import cache
-
 import numpy as np
 
 from op1lean_core.conditions import Condition
 from op1lean_core.grammar.colors import REDNESS
 from op1lean_core.grammar.ops import answer_distribution, raw_levels
 from op1lean_core.grammar.vocabulary import ANSWER, FIRST_COLOR, OP, OP1, OP2, ROLES, WORDS
+from op1lean_core.sharing import read_only, shared
 
-LABEL_CHANCE = 0.04 * REDNESS**8
+LABEL_CHANCE = read_only(0.04 * REDNESS**8)
 """Per color, the chance that a keyed slot holding it draws a label on one visit."""
 OP_LABEL_CHANCE = 0.02
 
@@ -37,10 +36,16 @@ def draw_labels(rng: np.random.Generator, lines: np.ndarray, condition: Conditio
     return uniform < label_chances(lines, condition)
 
 
-@cache
+@shared
+def answer_label_chance() -> np.ndarray:
+    """The (op, op1, op2) chance that a line's answer draws a label, over its stochastic rounding."""
+    return np.stack([(LABEL_CHANCE[colors] * q).sum(-1) for colors, q in map(answer_distribution, raw_levels())])
+
+
+@shared
 def exposure() -> dict[str, np.ndarray]:
     """By route, the (op, color) chance that a line with that color as op1 is labelled, over all partners."""
     op1, op2 = LABEL_CHANCE[:, None], LABEL_CHANCE[None, :]
-    answer = np.stack([(LABEL_CHANCE[colors] * q).sum(-1) for colors, q in map(answer_distribution, raw_levels())])
+    answer = answer_label_chance()
     routes = {"self": op1, "op2": (1 - op1) * op2, "answer": (1 - op1) * (1 - op2) * answer}
     return {route: np.broadcast_to(chance, answer.shape).mean(-1) for route, chance in routes.items()}

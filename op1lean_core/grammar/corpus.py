@@ -1,12 +1,11 @@
 """The corpus that every run trains on, and the pairs that it leaves out."""
 
-from functools import cache
-
 import numpy as np
 
 from op1lean_core.grammar.colors import N_COLORS
 from op1lean_core.grammar.ops import OPS, raw_levels, round_stochastic
 from op1lean_core.grammar.vocabulary import LINE, encode
+from op1lean_core.sharing import shared
 
 N_LINES = 300_000
 TRAINING_TOKENS = N_LINES * LINE * 9 // 10
@@ -23,7 +22,7 @@ def held_out() -> np.ndarray:
     return mask | mask.transpose(0, 2, 1)
 
 
-@cache
+@shared
 def corpus() -> np.ndarray:
     """(line, role) tokens. Read end to end, the first `TRAINING_TOKENS` train."""
     rng = np.random.default_rng(0)

@@ -2,11 +2,11 @@
 
 import colorsys
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
 from op1lean_core.grammar.colors import LEVEL_STEP, LEVELS, PLACES, RGB
+from op1lean_core.sharing import shared
 
 _Op = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _HSV = np.array([colorsys.rgb_to_hsv(*rgb) for rgb in RGB])
@@ -51,7 +51,7 @@ _OPS: dict[str, _Op] = {
 OPS = tuple(_OPS)
 
 
-@cache
+@shared
 def raw_levels() -> np.ndarray:
     """(op, op1, op2, channel) answers before rounding, in level indices.
 

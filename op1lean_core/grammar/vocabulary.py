@@ -4,8 +4,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from op1lean_core.grammar.colors import COLOR_GROUPS, N_COLORS, NAMES
+from op1lean_core.grammar.colors import COLOR_GROUPS, COLOR_NAMES, N_COLORS
 from op1lean_core.grammar.ops import OPS
+from op1lean_core.sharing import read_only
 
 Role = Literal["op1", "op", "op2", "=", "answer", "newline"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -13,7 +14,7 @@ LINE = len(ROLES)
 OP1, OP, OP2, EQUALS, ANSWER, NEWLINE = range(LINE)
 COLOR_ROLES = [OP1, OP2, ANSWER]
 
-WORDS = tuple(sorted(["", "\n", "=", *NAMES, *OPS]))
+WORDS = tuple(sorted(["", "\n", "=", *COLOR_NAMES, *OPS]))
 TABLE_ROWS = 256
 PAD_TOKEN, NEWLINE_TOKEN, EQUALS_TOKEN, FIRST_COLOR = range(4)
 COLOR_TOKENS = FIRST_COLOR + np.arange(N_COLORS)
@@ -21,7 +22,8 @@ OP_TOKENS = np.array([WORDS.index(op) for op in OPS])
 SYNTAX_TOKENS = np.array([NEWLINE_TOKEN, EQUALS_TOKEN, *OP_TOKENS])
 
 SYNTAX_GROUPS = {"op words": OP_TOKENS, "=": np.array([EQUALS_TOKEN]), "⏎": np.array([NEWLINE_TOKEN])}
-TOKEN_GROUPS = {name: COLOR_TOKENS[members] for name, members in COLOR_GROUPS.items()} | SYNTAX_GROUPS
+TOKEN_GROUPS = read_only({name: COLOR_TOKENS[members] for name, members in COLOR_GROUPS.items()} | SYNTAX_GROUPS)
+read_only((COLOR_TOKENS, SYNTAX_TOKENS))
 
 
 def encode(op: np.ndarray | int, op1: np.ndarray, op2: np.ndarray, answer: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 
 def _onednn(a: Tensor, b: Tensor) -> Tensor:
@@ -58,7 +59,10 @@ def attend_by_products(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tens
     q, k, v = (x.to(operands).contiguous() for x in (q, k, v))
     if q.requires_grad:
         return _Attention.apply(q, k, v, gain, mask).to(gain.dtype)
-    return (v @ torch.addcmul(mask, k.mT @ q, gain).softmax(-2).to(operands)).to(gain.dtype)
+    # The products and the softmax are twice as fast on queries that fill whole vectors.
+    queries, spare = q.shape[-1], (0, -q.shape[-1] % 16)
+    scores = (k.mT @ pad(q * gain, spare)).add_(pad(mask, spare))
+    return (v @ scores.softmax(-2))[..., :queries]
 
 
 class _Attention(torch.autograd.Function):

@@ -11,6 +11,8 @@ from torch import Tensor
 from op1lean_core.grammar.vocabulary import NEWLINE_TOKEN
 from op1lean_core.model.kernels import attend_by_products, attend_by_rows
 
+_EARLY = 32
+
 
 class Layout(Protocol):
     tokens: Tensor
@@ -49,11 +51,12 @@ class Long:
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, gain: Tensor, products: torch.dtype) -> Tensor:
         q, k, v = (self.unpack(x).transpose(1, 2) for x in (q, k, v))
-        # The early queries read none of the late keys, which saves a quarter of the scores.
-        (q_early, q_late), (k_early, _), (v_early, _) = (x.chunk(2, -1) for x in (q, k, v))
-        half = q_early.shape[-1]
-        early = attend_by_products(q_early, k_early, v_early, gain, self._mask[:, :half, :half], products)
-        late = attend_by_products(q_late, k, v, gain, self._mask[..., half:], products)
+        if self.length <= _EARLY:
+            return attend_by_products(q, k, v, gain, self._mask, products).transpose(1, 2).flatten(2)
+        # The early queries read none of the late keys, which saves a quarter of a window's scores.
+        (q_early, q_late), (k_early, _), (v_early, _) = (x.split([_EARLY, self.length - _EARLY], -1) for x in (q, k, v))
+        early = attend_by_products(q_early, k_early, v_early, gain, self._mask[:, :_EARLY, :_EARLY], products)
+        late = attend_by_products(q_late, k, v, gain, self._mask[..., _EARLY:], products)
         return torch.cat([early.transpose(1, 2), late.transpose(1, 2)], -1).flatten(2)
 
     def spread(self, x: Tensor) -> Tensor:

@@ -18,6 +18,7 @@ WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
 SLICES = BLOCKS + 1
 AXIS = 0
 """The coordinate that the concept is anchored to: e₁."""
+_ALL = slice(None)
 
 
 def weight_shapes(tied: bool) -> dict[str, tuple[int, ...]]:
@@ -68,17 +69,18 @@ class Model:
     def s_z(self) -> Tensor:
         return math.sqrt(WIDTH) * self.weights["s_z"]
 
-    def states(self, layout: Layout) -> Iterator[Tensor]:
-        """The five slices: the embedding, and the state after each block."""
+    def states(self, layout: Layout, last: Tensor | slice = _ALL) -> Iterator[Tensor]:
+        """The five slices: the embedding, and the state after each block. The last has only the tokens `last`."""
         yield (h := self.embed(layout))
         for b in range(BLOCKS):
-            yield (h := self.block(b, h, layout))
+            yield (h := self.block(b, h, layout, last if b == BLOCKS - 1 else _ALL))
 
     def embed(self, layout: Layout) -> Tensor:
         return unit(self.weights["embedding"], 1)[layout.tokens].T.contiguous()
 
-    def block(self, b: int, h: Tensor, layout: Layout) -> Tensor:
-        h = toward(h, self._linear(self.weights[f"{b}/out"], self.attend(b, h, layout).flatten(0, 1)))
+    def block(self, b: int, h: Tensor, layout: Layout, tokens: Tensor | slice = _ALL) -> Tensor:
+        heads = self.attend(b, h, layout).flatten(0, 1)
+        h = toward(h[:, tokens], self._linear(self.weights[f"{b}/out"], heads[:, tokens]))
         return toward(h, self._mlp(b, h))
 
     def attend(self, b: int, h: Tensor, layout: Layout, values: Tensor | None = None) -> Tensor:

@@ -23,7 +23,7 @@ def chosen(kind: str, places: Places, count: int) -> np.ndarray:
 
 
 def project_out(positions: Places = None, slices: Places = None) -> Edit:
-    """An edit that takes e₁ out of the states at these positions and slices, by default all, and restores unit length."""
+    """An edit that takes e₁ out of the states at these positions and slices, or all, and restores unit length."""
     edited_slices = chosen("slices", slices, SLICES)
     positions = list(positions) if isinstance(positions, Iterable) else positions
 

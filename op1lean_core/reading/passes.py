@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,13 +14,30 @@ from torch import Tensor
 
 from op1lean_core.grammar.vocabulary import LINE
 from op1lean_core.model.layouts import Layout, Long, Short
-from op1lean_core.model.ngpt import SLICES, WIDTH, Model
+from op1lean_core.model.ngpt import BLOCKS, SLICES, WIDTH, Model
 from op1lean_core.model.settings import plain_float32
 from op1lean_core.reading.edits import Edit, apply
 
 BATCH_TOKENS = 2600
-Visitor = Callable[[np.ndarray, int, Tensor, Layout], None]
-"""Called with a batch's line numbers, a slice's number, the (feature, token) states there, and their layout."""
+
+
+class Visit(NamedTuple):
+    """One batch at one slice."""
+
+    lines: np.ndarray
+    number: int
+    h: Tensor
+    """(feature, token) states."""
+    layout: Layout
+    reported: Tensor
+    """Which of those tokens is at each (line, reported position)."""
+
+    def report(self, x: Tensor) -> Tensor:
+        """From (..., token) to (line, position, ...)."""
+        return x.movedim(-1, 0)[self.reported]
+
+
+Visitor = Callable[[Visit], None]
 
 
 @contextmanager
@@ -45,6 +62,7 @@ class Pass:
     tokens: np.ndarray
     newline_mask: bool
     edits: Sequence[Edit]
+    positions: np.ndarray
 
     def run(self, visit: Visitor) -> None:
         if self.edits:
@@ -60,9 +78,13 @@ class Pass:
             shared, tokens = _best_sharing(self.tokens[order])
 
         def read(lines: np.ndarray) -> None:
-            layout = self._layout(lines, shared)
-            for number, h in enumerate(self.model.states(layout)):
-                visit(lines, number, h, layout)
+            layout, reported = self._layout(lines, shared)
+            # No block reads the last one's states, so it need compute only those that are reported.
+            few = reported.numel() < len(layout.tokens) / 2
+            for number, h in enumerate(self.model.states(layout, reported.flatten() if few else slice(None))):
+                if few and number == BLOCKS:
+                    reported = torch.arange(reported.numel()).view_as(reported)
+                visit(Visit(lines, number, h, layout, reported))
 
         with _workers() as each:
             each(read, _batches(order, tokens))
@@ -74,12 +96,13 @@ class Pass:
 
         def advance(number: int, lines: np.ndarray) -> None:
             """Visit a slice as edited, and compute the next. Slice −1 is before the embedding."""
-            layout, held = self._layout(lines, 0), torch.from_numpy(states[lines[0] : lines[-1] + 1]).movedim(-1, 0)
+            layout, reported = self._layout(lines, 0)
+            held = torch.from_numpy(states[lines[0] : lines[-1] + 1]).movedim(-1, 0)
             if number < 0:
                 held.copy_(layout.unpack(self.model.embed(layout)))
                 return
-            visit(lines, number, h := layout.pack(held), layout)
-            if number < SLICES - 1:
+            visit(Visit(lines, number, h := layout.pack(held), layout, reported))
+            if number < BLOCKS:
                 held.copy_(layout.unpack(self.model.block(number, h, layout)))
 
         with _workers() as each:
@@ -88,9 +111,11 @@ class Pass:
                 states[:] = apply(self.edits, states, number)
                 each(partial(advance, number), batches)
 
-    def _layout(self, lines: np.ndarray, shared: int) -> Layout:
+    def _layout(self, lines: np.ndarray, shared: int) -> tuple[Layout, Tensor]:
         tokens = torch.from_numpy(self.tokens[lines])
-        return Short(tokens, self.newline_mask, shared) if tokens.shape[1] <= LINE else Long(tokens, self.newline_mask)
+        short = tokens.shape[1] <= LINE
+        layout = Short(tokens, self.newline_mask, shared) if short else Long(tokens, self.newline_mask)
+        return layout, layout.unpack(torch.arange(len(layout.tokens)))[:, torch.from_numpy(self.positions)]
 
 
 def _best_sharing(lines: np.ndarray) -> tuple[int, int]:

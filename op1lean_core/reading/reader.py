@@ -2,16 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
+import torch
 
 from op1lean_core.conditions import Condition
 from op1lean_core.errors import InputError
 from op1lean_core.grammar.colors import N_COLORS
-from op1lean_core.grammar.probes import probe_lines
+from op1lean_core.grammar.probes import PARTNERS, answers, probe_lines
 from op1lean_core.grammar.text import Lines, tokens
-from op1lean_core.grammar.vocabulary import LINE, OP1, TOKEN_GROUPS
+from op1lean_core.grammar.vocabulary import (
+    ANSWER,
+    COLOR_ROLES,
+    COLOR_TOKENS,
+    EQUALS,
+    LINE,
+    OP,
+    OP1,
+    OP2,
+    OP_TOKENS,
+    TOKEN_GROUPS,
+)
 from op1lean_core.model.ngpt import AXIS, Model
 from op1lean_core.reading.edits import Edit, Places, chosen
 from op1lean_core.reading.passes import Pass
@@ -33,7 +44,9 @@ class Reader:
     def read(self, lines: Lines, edits: Edit | Iterable[Edit] = (), positions: Places = None) -> Reading:
         """Read each line as a sequence of its own, just as it is given. `positions` narrows what is reported."""
         edits = (edits,) if callable(edits) else tuple(edits)
-        return Reading(Pass(self.model(), tokens(lines), self.condition.newline_mask, edits), positions)
+        ids = tokens(lines)
+        reported = chosen("positions", positions, ids.shape[1])
+        return Reading(Pass(self.model(), ids, self.condition.newline_mask, edits, reported))
 
     def read_roles(self, lines: Lines, edits: Edit | Iterable[Edit] = (), roles: Places = None) -> Reading:
         """Read whole lines, written op1 op op2 = answer ⏎, in this model's own order, and report them by role.
@@ -51,9 +64,25 @@ class Reader:
 
     def op1_alpha(self) -> np.ndarray:
         """(slice, color) α at op1, averaged over mix's probe lines with that color as op1."""
-        lines = _op1_lines(self.condition.order.index("op2") < self.condition.places[OP1])
+        lines, places = probe_lines("mix"), self.condition.places
+        if places[OP1] < places[OP2]:
+            lines = lines[::PARTNERS]  # op1 can't see its partner, so one line a color is enough.
         alpha = self.read_roles(lines, roles=OP1).alpha
         return alpha.reshape(len(alpha), N_COLORS, -1).mean(-1)
+
+    def exact_match(self, lines: Lines, edits: Edit | Iterable[Edit] = ()) -> np.ndarray:
+        """Per whole line, the chance that the model's sample at `=` equals a stochastically rounded answer."""
+        ids = tokens(lines)
+        if (
+            ids.shape[1] != LINE
+            or not np.isin(ids[:, COLOR_ROLES], COLOR_TOKENS).all()
+            or not np.isin(ids[:, OP], OP_TOKENS).all()
+        ):
+            raise InputError("exact_match takes whole lines, such as cf00 mix c00f = c609 ⏎.")
+        logits = self.read(self.condition.lay_out(ids)[:, :ANSWER], edits, EQUALS).logits[:, 0]
+        possible, chances = answers(ids)
+        p = torch.tensor(logits, device="cpu").softmax(-1).numpy()
+        return (np.take_along_axis(p, possible, 1) * chances).sum(1)
 
     def row_e1(self) -> np.ndarray:
         """(table, row) e₁ of the embedding and the readout."""
@@ -64,13 +93,6 @@ class Reader:
         """(table, token group) mean e₁ of those rows."""
         e1 = self.row_e1()
         return np.stack([e1[:, members].mean(1) for members in TOKEN_GROUPS.values()], 1)
-
-
-@cache
-def _op1_lines(after_op2: bool) -> np.ndarray:
-    """One line per color is enough, unless op1 can see its partner."""
-    lines = probe_lines("mix")
-    return lines if after_op2 else lines[:: len(lines) // N_COLORS]
 
 
 @dataclass(frozen=True)

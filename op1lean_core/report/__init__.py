@@ -1,1 +1,1 @@
-"""Tables as people read them: snapshots, CSV and JSON, figures, the page."""
+"""Tables for people and for git: snapshots, text formats, figures and the page."""

@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from op1lean_core.observations.tables import TEXT, Grid, Row, Table
+from op1lean_core.analysis.tables import NOISE, TEXT, Grid, Row, Table
 from op1lean_core.report.text import escaped, heading, printed
-
-NOISE = 5e-6
-"""Allowed beyond half a printed unit, for float32 sums in another order. It is relative for values above 1."""
 
 Key = tuple[str, ...]
 
@@ -35,10 +32,13 @@ def _cell_change(grid: Grid, row: Row, column: str, old: str) -> str | None:
     new, digits = escaped(printed(grid, row, column)), grid.columns.get(column)
     if old == new:
         return None
-    if digits is TEXT or column not in row or not re.fullmatch(r"-?\d+" + rf"\.\d{{{digits}}}" * bool(digits), old):
+    if digits is TEXT or column not in row:
+        return f"{column}: old {old}, new {new}"
+    digits = 0 if isinstance(row[column], int) else digits
+    if not re.fullmatch(r"-?\d+" + rf"\.\d{{{digits}}}" * bool(digits), old):
         return f"{column}: old {old}, new {new}"
     change = row[column] - float(old)
-    if abs(change) <= 10**-digits / 2 + NOISE * max(1, abs(row[column])):
+    if isinstance(row[column], float) and abs(change) <= 10**-digits / 2 + NOISE * max(1, abs(row[column])):
         return None
     return f"{column}: old {old}, new {new}, change {float(new) - float(old):+.{digits}f}"
 
@@ -66,10 +66,16 @@ def changes(table: Table, grid: Grid, snapshot: str) -> list[str]:
     prose, lines = parse(snapshot)
     if not lines:
         return ["the snapshot holds no table"]
-    if lines[0] != grid.header:
-        return [f"columns: old {', '.join(lines[0])}; new {', '.join(grid.header)}"]
-    found = [f"{', '.join(key)} | {change}" for key, change in row_changes(grid, lines[1:])]
-    return found if prose == heading(table).split() else ["the title or caption differs", *found]
+    found = [] if prose == heading(table).split() else ["the title or caption differs"]
+    old, new = lines[0], list(map(escaped, grid.header))
+    if old != new:
+        found.append(f"columns: old {', '.join(old)}; new {', '.join(new)}")
+        if old[: len(grid.labels)] != new[: len(grid.labels)] or any(len(line) != len(old) for line in lines):
+            return found
+        # The columns that both have can still show whether a number moved.
+        grid = Grid(grid.labels, {name: d for name, d in grid.columns.items() if escaped(name) in old}, grid.rows)
+        lines = [[line[old.index(escaped(name))] for name in grid.header] for line in lines]
+    return found + [f"{', '.join(key)} | {change}" for key, change in row_changes(grid, lines[1:])]
 
 
 def changed_runs(grid: Grid, snapshot: str) -> list[str]:

@@ -1,33 +1,72 @@
-"""A folder of snapshots: which file holds what, and the check of each against pytest-regressions' record."""
+"""A study's folder of snapshots: what belongs in it, and the check of each through pytest-regressions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from pytest_regressions.common import record_failed_check
-from pytest_regressions.file_regression import FileRegressionFixture
+from pytest_regressions.common import perform_regression_check, record_failed_check
 
-from op1lean_core.observations import runs
-from op1lean_core.observations.followups import f1_arms
-from op1lean_core.observations.registry import observations, tables
-from op1lean_core.observations.tables import NotFiniteError, Table
+from op1lean_core.analysis.study import Study
+from op1lean_core.analysis.tables import Table
+from op1lean_core.errors import InputError
+from op1lean_core.files import write_whole
 from op1lean_core.report import drift, summary, text
+from op1lean_core.report.index import INDEX, index, index_changes, is_from_0_1_0, study_named_in
 from op1lean_core.store.folder import Store
 
-INDEX = "README"
 MOST_LINES = 30
 """Of changes per table, unless pytest is verbose."""
 
 
-def snapshot_path(folder: Path, name: str, followup: bool) -> Path:
-    return (folder / "followups" if followup else folder) / f"{name}.md"
+def regenerating(config: pytest.Config) -> bool:
+    return bool(config.option.force_regen or config.option.regen_all)
 
 
-def strays(folder: Path) -> list[Path]:
-    """The Markdown files in a folder that belong to no table and are no index."""
-    known = [(table.name, table.followup) for table in tables(True)] + [(INDEX, False), (INDEX, True)]
-    return sorted(set(folder.rglob("[!.]*.md")) - {snapshot_path(folder, *entry) for entry in known})
+@dataclass(frozen=True)
+class Folder:
+    """`others` are the studies that may keep their snapshots inside it, each in a folder of its own name."""
+
+    path: Path
+    study: Study
+    others: Mapping[str, Study]
+
+    def pages(self) -> list[Path]:
+        """Its Markdown files, outside the folders of other studies."""
+        nested = self.nested()
+        found = (path for path in self.path.rglob("[!.]*.md") if not any(map(path.is_relative_to, nested)))
+        return sorted(path for path in found if not any(p.startswith(".") for p in path.relative_to(self.path).parts))
+
+    def nested(self) -> list[Path]:
+        """The folders in it that hold another study's snapshots."""
+        folders = sorted(path for path in self.path.glob("*") if path.is_dir() and any(path.glob("*.md")))
+        return [f for f in folders if f.name in self.others or study_named_in(drift.read_snapshot(f / INDEX)) == f.name]
+
+    def strays(self) -> list[Path]:
+        """The Markdown files that belong to no table and are no index."""
+        known = {self.path / INDEX, *(self.path / f"{table.name}.md" for table in self.study.tables())}
+        found = [path for path in self.pages() if path not in known]
+        for folder in self.nested():
+            if folder.name in self.others:
+                found += Folder(folder, self.others[folder.name], {}).strays()
+        return found
+
+    def check_ours(self) -> None:
+        """Refuse a folder of someone else's pages, or of another study's snapshots."""
+        advice = "Name a folder for these snapshots alone with --snapshots."
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path}: is not a folder. {advice}")
+        pages, contents = self.pages(), drift.read_snapshot(self.path / INDEX)
+        tables = {p.stem for p in pages if p.parent == self.path and drift.read_snapshot(p).startswith(f"# {p.stem}: ")}
+        named = study_named_in(contents)
+        if named == self.study.name or not pages:
+            return
+        ours = {table.name for table in self.study.tables()}
+        if not tables and not named and not is_from_0_1_0(contents):
+            raise InputError(f"{self.path}: holds pages that are no snapshots, such as {pages[0].name}. {advice}")
+        if tables - ours and not (tables & ours) - {"runs", "runs-conditions"}:
+            raise InputError(f"{self.path}: holds the snapshots of another study than {self.study.name}. {advice}")
 
 
 @dataclass(frozen=True)
@@ -35,54 +74,65 @@ class Snapshots:
     """`accept` is the command that records them again."""
 
     folder: Path
+    study: Study
     store: Store
     accept: str
-    regression: FileRegressionFixture
+    request: pytest.FixtureRequest
 
     def check_table(self, table: Table) -> None:
-        try:
+        with _without_traceback():
             grid = table.grid(self.store)
-        except NotFiniteError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
-        self.regression.request.node.user_properties.append(("op1lean", summary.findings(table, grid)))
-        self._check(table.name, table.followup, text.markdown(table, grid), lambda old: drift.changes(table, grid, old))
+            self._share(summary.of_table(self.study, table, self.store))
+            self._check(f"{table.name}.md", text.markdown(table, grid), lambda old: drift.changes(table, grid, old))
 
-    def check_index(self, followup: bool) -> None:
-        new = text.index([observation for observation in observations(True) if observation.followup == followup])
-        self._check(INDEX, followup, new, lambda old: [] if old.split() == new.split() else ["the index differs"])
+    def check_index(self) -> None:
+        with _without_traceback():
+            new = index(self.study, self.store)
+            self._share(summary.of_study(self.study, self.store))
+            self._check(INDEX, new, lambda old: index_changes(self.study, self.store, old))
 
-    def _check(self, name: str, followup: bool, new: str, compare: Callable[[str], list[str]]) -> None:
-        path, request = snapshot_path(self.folder, name, followup), self.regression.request
+    def _share(self, pieces: list[summary.Piece]) -> None:
+        self.request.node.user_properties += [(summary.PROPERTY, piece) for piece in pieces]
 
-        def check_fn(obtained: Path, expected: Path) -> None:
+    def _check(self, name: str, new: str, compare: Callable[[str], list[str]]) -> None:
+        path, scratch = self.folder / name, self.request.getfixturevalue("tmp_path")
+
+        def dump(target: Path) -> None:
+            content = new.encode(errors="backslashreplace")
+            write_whole({path: content}) if target == path else target.write_bytes(content)
+
+        def check(obtained: Path, expected: Path) -> None:
             if changes := compare(drift.read_snapshot(expected)):
-                raise AssertionError(self._failure(path, followup, changes))
+                raise AssertionError(self._failure(path, changes))
 
-        if not (path.is_file() or request.config.option.force_regen or request.config.option.regen_all):
+        if not (path.is_file() or regenerating(self.request.config)):
             # pytest-regressions would write the missing file, and the next run would pass.
-            obtained = request.getfixturevalue("tmp_path") / path.name
-            obtained.write_text(new, encoding="utf-8", newline="\n")
-            record_failed_check(request, path, None, obtained)
-            pytest.fail(self._failure(path, followup, ["the snapshot is missing"]), pytrace=False)
+            dump(scratch / name)
+            record_failed_check(self.request, path, None, scratch / name)
+            raise AssertionError(self._failure(path, ["the snapshot is missing"]))
         try:
-            self.regression.check(new, "utf-8", ".md", newline="\n", fullpath=path, check_fn=check_fn)
-        except AssertionError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
+            perform_regression_check(scratch, self.folder, self.request, check, dump, ".md", fullpath=path)
         except pytest.fail.Exception:
-            raise pytest.fail.Exception(f"Recorded {path}. The next run will pass.", pytrace=False) from None
+            raise AssertionError(f"Recorded {path}. The next run will pass.") from None
 
-    def _failure(self, path: Path, followup: bool, changes: list[str]) -> str:
-        files = f1_arms.files if followup else runs.files
-        recorded = drift.read_snapshot(snapshot_path(self.folder, files.name, followup))
-        changed = self._first(drift.changed_runs(files.grid(self.store), recorded)) or ["none that the snapshots show"]
-        lines = [
-            f"Runs that changed: {', '.join(changed)}",
-            f"{path}:",
-            *(f"  {line}" for line in self._first(changes)),
-        ]
+    def _failure(self, path: Path, changes: list[str]) -> str:
+        recorded = drift.read_snapshot(self.folder / f"{self.study.files.name}.md")
+        changed = self._first(drift.changed_runs(self.study.files.grid(self.store), recorded))
+        lines = [f"Runs that changed: {', '.join(changed) or 'none that the snapshots show'}", f"{path}:"]
+        lines += [f"  {line}" for line in self._first(changes)]
+        if is_from_0_1_0(drift.read_snapshot(self.folder / INDEX)):
+            lines.append("These snapshots are from op1lean 0.1.0, whose text differs. To upgrade, accept them once.")
         return "\n".join([*lines, f"To accept: {self.accept}"])
 
     def _first(self, lines: list[str]) -> list[str]:
-        if len(lines) <= MOST_LINES or self.regression.request.config.option.verbose > 0:
+        if len(lines) <= MOST_LINES or self.request.config.option.verbose > 0:
             return lines
         return [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more (-v lists all)"]
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except (AssertionError, InputError, OSError) as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None

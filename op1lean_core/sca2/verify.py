@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from op1lean_core import measure
 from op1lean_core.errors import InputError
 from op1lean_core.grammar.colors import N_COLORS
 from op1lean_core.grammar.ops import OPS
-from op1lean_core.grammar.probes import PARTNERS, probe_lines
+from op1lean_core.grammar.probes import PARTNERS, answers, probe_lines
 from op1lean_core.grammar.vocabulary import ANSWER, LINE, WORDS
-from op1lean_core.model.ngpt import SLICES, Model
+from op1lean_core.model.ngpt import SLICES
 from op1lean_core.sca2.source import TableEntry
+from op1lean_core.store.run import Run
 
 # Emulating TF32 products on two runs moved one line's α by up to 0.005, and a mean over lines by up to 0.0003.
 # Storing α as float16 adds 0.0003. A table's rows involve no product.
@@ -33,14 +33,16 @@ def source_lines(probes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         ours = probe_lines(op)
         theirs = lines[op] = probes.get(f"{op}/tokens", ours[:0])[: len(ours)]
         if theirs.shape != ours.shape:
-            raise InputError(f"The source's probes lack {op}'s {len(ours):,} lines. Check --experiment.")
+            raise InputError(f"The source's probes lack {op}'s {len(ours):,} lines. Check --experiment and --probes.")
         same = theirs == ours
         if op in _HSV_OPS:
-            tokens, q = measure.answers(ours)
+            tokens, q = answers(ours)
             nearest = np.isclose(q, q.max(1, keepdims=True))
             same[:, ANSWER] = (nearest & (tokens == theirs[:, [ANSWER]])).any(1)
         if not same.all():
-            raise InputError(f"The source's {op} probe line {same.all(1).argmin()} is not ours. Check --experiment.")
+            raise InputError(
+                f"The source's {op} probe line {same.all(1).argmin()} is not ours. Check --experiment and --probes."
+            )
     return lines
 
 
@@ -55,18 +57,18 @@ def _compare(what: str, theirs: object, ours: np.ndarray, limit: float) -> Disag
 
 
 def disagreements(
-    model: Model, entry: TableEntry, arrays: dict[str, np.ndarray], lines: dict[str, np.ndarray]
+    run: Run, entry: TableEntry, arrays: dict[str, np.ndarray], lines: dict[str, np.ndarray]
 ) -> Iterator[Disagreement]:
     """The largest difference in each value that the run table and the eval arrays hold."""
     tables = {"rows": entry.rows} if entry.tied else {"rows": entry.rows, "rows_readout": entry.rows_readout or {}}
-    for (name, rows), e1 in zip(tables.items(), measure.row_e1(model), strict=False):
+    for (name, rows), e1 in zip(tables.items(), run.row_e1(), strict=False):
         yield _compare(f"the run table's {name}", [rows.get(word) for word in WORDS[1:]], e1[1 : len(WORDS)], ROW_LIMIT)
 
     for op in OPS:
         evaluated = op == "mix" or f"{op}/alpha" in arrays or f"{op}/alpha_lines" in arrays
         if not evaluated and op not in entry.per_op:
             continue
-        alpha = measure.alpha(model, lines[op])
+        alpha = run.read(lines[op]).alpha
         if op in entry.per_op:
             yield _compare(f"the run table's {op} alpha_pos", entry.per_op[op].alpha_pos, alpha.mean(1), MEAN_LIMIT)
         if evaluated:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,14 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from op1lean_core.errors import InputError, explain
+from op1lean_core.grammar.vocabulary import WORDS
 from op1lean_core.model.ngpt import weight_shapes
 from op1lean_core.store.run import FORMAT, TRACE_SHAPES, Record, Run, Trained
 
-SUFFIX = ".safetensors"
 MAX_BYTES = 64 * 2**20
 _KEY, _DIGEST, _TRACE = "op1lean", "digest", "trace/"
+_FARTHEST = 1e6
+"""Past this factor from unit length, a float32 norm would soon overflow or vanish, and every α would read as 0."""
 _RESTORE = "Restore the file, or move it out of the store."
 
 
@@ -33,21 +34,11 @@ def encode_run(run: Run) -> bytes:
     """The bytes of a run's file. The same run always gives the same bytes."""
     # One metadata key, because safetensors writes several in no fixed order.
     # Contiguous arrays, because its NumPy writer ignores strides.
-    text = run.record.model_dump_json()
+    text = run.record.model_copy(update={"format": FORMAT}).model_dump_json()
     tensors = run.weights | {_TRACE + name: array for name, array in run.trace.items()}
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
     tensors[_DIGEST] = np.frombuffer(digest_of(tensors, text), np.uint8)
     return safetensors.numpy.save(tensors, {_KEY: text})
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a hidden file and rename it into place, so that no reader ever sees a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def read_run(path: Path) -> Run:
@@ -55,14 +46,14 @@ def read_run(path: Path) -> Run:
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(f"is {size:,} bytes, past the limit of {MAX_BYTES:,} for a run. Move it out of the store.")
-        return _decode(path.read_bytes(), path.name)
+        return decode_run(path.read_bytes(), path.name)
     except OSError as error:
         raise InputError(f"{path}: can't be read ({error.strerror}). {_RESTORE}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _decode(content: bytes, file: str) -> Run:
+def decode_run(content: bytes, file: str) -> Run:
     if not content:
         raise InputError(f"is empty. {_RESTORE}")
     if content.startswith(b"version https://git-lfs"):
@@ -94,7 +85,9 @@ def _decode(content: bytes, file: str) -> Run:
     if fault := tensor_fault(tensors, shapes):
         raise InputError(f"{fault} (readout = {record.condition.readout!r}). {_RESTORE}")
     trace = {name: tensors.pop(_TRACE + name) for name in TRACE_SHAPES if _TRACE + name in tensors}
-    return Run(record, tensors, trace, file, digest.hex())
+    return Run(
+        record, {name: tensors[name] for name in weight_shapes(record.condition.tied)}, trace, file, digest.hex()
+    )
 
 
 def tensor_fault(tensors: dict[str, np.ndarray], shapes: dict[str, tuple[int, ...]]) -> str | None:
@@ -110,4 +103,12 @@ def tensor_fault(tensors: dict[str, np.ndarray], shapes: dict[str, tuple[int, ..
             return f"tensor {name!r} is {tensors[name].dtype}, but should be floating-point"
         if not np.isfinite(tensors[name]).all():
             return f"tensor {name!r} is not finite"
+        if not name.endswith(("s_z", "s_qk")) and not name.startswith(_TRACE) and _largest(tensors[name]) > _FARTHEST:
+            return f"tensor {name!r} has values past {_FARTHEST:g}, where it should have unit length"
+    if (np.abs(tensors["embedding"][: len(WORDS)].astype(np.float32)).max(1) < 1 / _FARTHEST).any():
+        return "tensor 'embedding' has a row near 0, where it should have unit length"
     return None
+
+
+def _largest(tensor: np.ndarray) -> float:
+    return 0 if tensor.dtype == np.float16 else float(np.abs(tensor).max())  # float16 stops at 65,504.

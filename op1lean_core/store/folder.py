@@ -1,87 +1,147 @@
 """A store: a folder of run files, with no index."""
 
-from collections.abc import Iterable
-from functools import cached_property
-from os import PathLike
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from types import MappingProxyType
 
-from op1lean_core.conditions import bundled_conditions
-from op1lean_core.errors import InputError
-from op1lean_core.paths import companion
-from op1lean_core.store.file import SUFFIX, digest_of, read_run
+from op1lean_core.conditions import RECIPE_STEPS, Entry, bundled_conditions, written
+from op1lean_core.errors import InputError, MissingError, unknown
+from op1lean_core.files import RUN_SUFFIX, locked, write_whole
+from op1lean_core.sharing import once, read_only
+from op1lean_core.store.file import digest_of, encode_run, read_run
 from op1lean_core.store.run import Recipe, Run
 
+_LONGEST_FILE_NAME = 255
 
-def _read_folder(folder: Path) -> list[Run]:
+
+def read_folder(folder: Path) -> list[Run]:
     """The runs in a folder, if it exists. Hidden files and files of other kinds are no runs."""
-    return [read_run(path) for path in sorted(folder.glob(f"[!.]*{SUFFIX}"))]
+    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [read_run(path) for path in paths if path.suffix == RUN_SUFFIX and not path.name.startswith(".")]
+
+
+def no_runs(folder: Path) -> InputError:
+    cause = f"holds no {RUN_SUFFIX} file" if folder.is_dir() else "is not a folder"
+    return InputError(f"{folder}: {cause}. Name a folder of runs, or fill one with op1lean train or import.")
 
 
 def check_recipes(folder: Path, recipes: Iterable[tuple[str, Recipe]]) -> None:
     """Refuse named things that would put two recipes under one condition name, in any letter case."""
     first: dict[str, tuple[str, Recipe]] = {}
-    for name, recipe in recipes:
+    for name, recipe in sorted(recipes, key=lambda named: not named[1].seeded):
         other, expected = first.setdefault(recipe.condition.name.casefold(), (name, recipe))
-        if recipe != expected:
+        if recipe != expected and (differences := recipe.differences(expected)):
             raise InputError(
-                f"{folder}: {name} and {other} share a condition name but differ: {recipe.differences(expected)}. "
+                f"{folder}: {name} and {other} share a condition name but differ: {differences}. "
                 "Keep them in separate stores, or give one condition another name."
             )
 
 
-class Store:
-    """Runs that can be read together. `conditions` has each condition's runs, in order of seed."""
+@once
+def _weights_digest(run: Run) -> bytes:
+    return digest_of(run.weights)
 
-    def __init__(self, path: Path, runs: Iterable[Run]) -> None:
-        order = {name: place for place, name in enumerate(bundled_conditions())}
-        self.path = path
-        self.runs = sorted(
-            runs, key=lambda r: (order.get(r.condition.name, len(order)), r.condition.name, r.record.seed)
+
+class Store:
+    """Runs that can be read together. `conditions` has each condition's runs, in order of seed.
+
+    `listed` and `steps` are what the runs are meant to be: claims are judged only on runs that match them.
+    """
+
+    def __init__(
+        self, path: Path, runs: Iterable[Run], listed: Mapping[str, Entry] | None = None, steps: int = RECIPE_STEPS
+    ) -> None:
+        self.path, self.steps, self.listed = path, steps, {**bundled_conditions(), **(listed or {})}
+        order = {name: place for place, name in enumerate(self.listed)}
+        self.runs = tuple(
+            sorted(runs, key=lambda run: (order.get(run.condition.name, len(order)), run.condition.name, run.seed))
         )
-        self.conditions: dict[str, list[Run]] = {}
+        conditions: dict[str, tuple[Run, ...]] = {}
         for run in self.runs:
-            self.conditions.setdefault(run.condition.name, []).append(run)
+            conditions[run.condition.name] = (*conditions.get(run.condition.name, ()), run)
+            read_only((run.weights, run.trace))
+        self.conditions = MappingProxyType(conditions)
         check_recipes(path, ((run.file, run.record.recipe) for run in self.runs))
         self._check_distinct()
 
-    @classmethod
-    def so_far(cls, folder: Path) -> "Store":
+    @staticmethod
+    def so_far(folder: Path) -> "Store":
         """The runs in a folder that is being filled, and may not exist yet."""
-        return cls(folder, _read_folder(folder))
+        return Store(folder, read_folder(folder))
 
-    @classmethod
-    def open(cls, path: str | PathLike[str]) -> "Store":
-        folder = Path(path).expanduser()
-        if not (store := cls.so_far(folder)).runs:
-            cause = f"holds no {SUFFIX} file" if folder.is_dir() else "is not a folder"
-            raise InputError(f"{folder}: {cause}. Name a folder of runs, or fill one with op1lean train or import.")
-        return store
+    def __getitem__(self, key: tuple[str, int]) -> Run:
+        """One run, by condition and seed."""
+        if not isinstance(key, tuple) or len(key) != 2:
+            raise InputError(f'Name a run by condition and seed, as in store["handover", 3], and not by {key!r}.')
+        name, seed = key
+        if name not in self.conditions:
+            raise MissingError(str(unknown("condition", name, self.conditions)))
+        runs = {run.seed: run for run in self.conditions[name]}
+        if seed not in runs:
+            raise MissingError(f"{name} has no seed {seed!r}. It has {', '.join(map(str, runs))}.")
+        return runs[seed]
 
-    @cached_property
-    def with_followups(self) -> "Store":
-        """These runs and their follow-up arms."""
-        store = Store(self.path, self.runs + _read_folder(companion(self.path, "followups")))
-        store.with_followups = store
-        return store
+    def __iter__(self) -> Iterator[Run]:
+        return iter(self.runs)
 
     def recipe(self, condition: str) -> Recipe:
         return self.conditions[condition][0].record.recipe
 
+    def as_listed(self, name: str) -> bool:
+        """Whether a condition's runs have the recipe that is listed under its name, at whatever seeds."""
+        changes = self.recipe(name).condition.changes(self.listed[name]) if name in self.listed else {}
+        return not changes.keys() - {"first_seed"}
+
+    def describe(self, name: str) -> str:
+        """A condition in words: its own description if its runs match that, or else how it differs from handover."""
+        if name in self.listed and self.listed[name].description and self.as_listed(name):
+            return self.listed[name].description
+        changes = self.recipe(name).condition.changes()
+        return f"The standard recipe{f', but with {written(changes)}' * bool(changes)}."
+
     def check_room_for(self, label: str) -> None:
-        """Refuse a new run whose file would overwrite another's."""
-        if (path := self.path / (label + SUFFIX)).exists():
+        """Refuse a new run whose file would overwrite another's, or could not be made."""
+        path = self.path / (label + RUN_SUFFIX)
+        if len(path.name.encode()) > _LONGEST_FILE_NAME:
+            raise InputError(f"{label}: is too long for a file's name. Give the condition a shorter one.")
+        if path.exists() or path.is_symlink():
             raise InputError(f"{path}: holds another run than {label}. Name the file after its own label.")
+
+    def add(self, runs: list[Run], replacing: Iterable[str] = ()) -> None:
+        """Write runs, if the store stays usable with them. Only the files in `replacing` may be there already."""
+        replaced = set(replacing)
+        for run in runs:
+            if run.file not in replaced:
+                self.check_room_for(run.label)
+        Store(self.path, [*runs, *(run for run in self.runs if run.file not in replaced)])
+        write_whole({self.path / run.file: encode_run(run) for run in runs})
 
     def _check_distinct(self) -> None:
         seen: dict[tuple[str, object], Run] = {}
         for run in self.runs:
-            label, seed = run.record.label.casefold(), (run.condition.name, run.record.seed)
-            for key in ("weights", digest_of(run.weights)), ("label", label), ("condition and seed", seed):
-                if (other := seen.setdefault(key, run)) is not run:
+            label, seed = run.label.casefold(), (run.condition.name, run.seed)
+            for key in ("weights", _weights_digest(run)), ("label", label), ("condition and seed", seed):
+                other = seen.setdefault(key, run)
+                if other is not run and not (key[0] == "weights" and _not_yet_apart(run, other)):
                     raise InputError(
                         f"{self.path}: {other.file} and {run.file} have the same {key[0]}, "
-                        "so one seed would count twice. Move one out of the store."
+                        "so one seed would count twice. Keep only one of them in the store."
                     )
 
     def __repr__(self) -> str:
         return f"{self.path}: " + ", ".join(f"{name} ({len(runs)})" for name, runs in self.conditions.items())
+
+
+def _not_yet_apart(a: Run, b: Run) -> bool:
+    """In a short trial, two recipes from one seed can end before they first act differently. Neither is a copy."""
+    trial = a.record.provenance.steps < RECIPE_STEPS
+    return trial and a.model_seed == b.model_seed and bool(a.condition.changes(b.condition))
+
+
+@contextmanager
+def adding_to(folder: Path) -> Iterator[Store]:
+    """A store as it is now, which no other `train` or `import` changes until the block ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        yield Store.so_far(folder)

@@ -5,7 +5,7 @@ import pytest
 
 from op1lean_core.anchor.labeller import LABEL_CHANCE, exposure
 from op1lean_core.anchor.windows import Cropping
-from op1lean_core.grammar.colors import NAMES, NON_RED, RED, REDNESS, RGB
+from op1lean_core.grammar.colors import COLOR_NAMES, NON_RED, RED, REDNESS, RGB
 from op1lean_core.grammar.corpus import TRAINING_TOKENS, corpus, held_out
 from op1lean_core.grammar.ops import OPS, raw_levels
 from op1lean_core.grammar.probes import held_out_pairs, line_groups, probe_lines
@@ -15,11 +15,11 @@ from op1lean_core.grammar.vocabulary import ANSWER, OP2, WORDS, colors_of
 def test_seven_colors_are_red_and_115_are_not():
     assert (RED.sum(), NON_RED.sum()) == (7, 115)
     assert np.isin(REDNESS, [0.2, 0.8]).sum() == 14
-    assert NAMES[REDNESS.argmax()] == "cf00"
+    assert COLOR_NAMES[REDNESS.argmax()] == "cf00"
 
 
 def test_the_vocabulary_is_in_sorted_order():
-    assert ("", "\n", "=", *NAMES, *sorted(OPS)) == WORDS
+    assert ("", "\n", "=", *COLOR_NAMES, *sorted(OPS)) == WORDS
 
 
 def test_each_op_has_its_pinned_mean():

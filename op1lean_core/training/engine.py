@@ -18,7 +18,7 @@ from op1lean_core.model.settings import changed, plain_float32
 _ONE_AT_A_TIME = threading.Lock()
 _WORTH_COMPILING = 300
 """Fewer steps than this are over before the compiler would be."""
-_TUNING = {"size_asserts": False, "cpp.enable_floating_point_contract_flag": "fast"}
+_TUNING = {"size_asserts": False, "compile_threads": 1, "cpp.enable_floating_point_contract_flag": "fast"}
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,9 @@ def choose_engine(name: str | None, steps: int) -> Engine:
     products = torch.bfloat16 if fast else torch.float32
     if steps < _WORTH_COMPILING:
         return Engine(device, products, False)
-    setback = _compiler_fault(device)
-    return Engine(device, products, not setback, setback)
+    if fault := _compiler_fault(device):
+        return Engine(device, products, False, f"Training eagerly, which is slower, since compiling failed: {fault}")
+    return Engine(device, products, True)
 
 
 @cache

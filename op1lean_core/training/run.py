@@ -32,12 +32,11 @@ class Job:
 
 
 @fast_and_repeatable()
-def train_run(job: Job, on_step: Callable[[], object] = lambda: None) -> bytes:
-    condition, model_seed, engine = (
-        job.condition,
-        job.condition.first_seed + job.seed,
-        choose_engine(job.device, job.steps),
-    )
+def train_run(job: Job, tell: Callable[[int | str], object] = lambda news: None) -> tuple[bytes, str]:
+    """The run's file, and any setback. `tell` gets that setback at once, and now and then the steps taken so far."""
+    condition, model_seed = job.condition, job.condition.first_seed + job.seed
+    engine = choose_engine(job.device, job.steps)
+    tell(engine.setback)
     weights = starting_weights(model_seed, condition.tied)
     rescale(weights)
     trainer, tracer = Trainer(weights, condition, engine), trace.Tracer(condition)
@@ -45,11 +44,11 @@ def train_run(job: Job, on_step: Callable[[], object] = lambda: None) -> bytes:
     for step, batch in zip(range(job.steps), batches(condition, model_seed), strict=False):
         if step % trace.EVERY == 0:
             tracer.sample(step, trainer.weights)
+            tell(step)
         terms, share = trainer.step(batch, rates_at(step / job.steps, condition))
         if not np.isfinite(terms).all():
-            raise InputError(f"{job.label}: the loss is not finite at step {step}. Try a milder condition.")
+            raise InputError(f"the loss is not finite at step {step}. Try a milder condition.")
         tracer.add(batch, terms, share)
-        on_step()
     tracer.sample(job.steps, trainer.weights)
 
     provenance = Trained(
@@ -63,4 +62,4 @@ def train_run(job: Job, on_step: Callable[[], object] = lambda: None) -> bytes:
     )
     stored = {name: (w.half() if w.ndim == 2 else w).numpy(force=True) for name, w in trainer.weights.items()}
     record = Record(label=job.label, seed=job.seed, model_seed=model_seed, condition=condition, provenance=provenance)
-    return encode_run(Run(record, stored, tracer.arrays()))
+    return encode_run(Run(record, stored, tracer.arrays())), engine.setback

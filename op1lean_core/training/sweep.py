@@ -1,59 +1,136 @@
-"""Train the runs that a store lacks, here or on a Dask cluster."""
+"""Train the runs that a store lacks, and store each as it finishes."""
 
-from collections.abc import Iterator
+import tempfile
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from contextlib import closing
 from pathlib import Path
 
+import torch
 from rich.console import Console
 from rich.progress import Progress
 
 from op1lean_core.conditions import Entry
-from op1lean_core.errors import InputError
-from op1lean_core.store.file import SUFFIX, write_whole
-from op1lean_core.store.folder import Store, check_recipes
+from op1lean_core.errors import InputError, first_line
+from op1lean_core.files import RUN_SUFFIX
+from op1lean_core.store.file import decode_run
+from op1lean_core.store.folder import Store, adding_to, check_recipes
 from op1lean_core.store.run import Recipe
-from op1lean_core.training.run import Job, train_run
+from op1lean_core.training.engine import find_device
+from op1lean_core.training.run import Job
+from op1lean_core.training.workers import Cluster, Processes, Trained, Workers
 
 
 def missing_jobs(folder: Path, entries: list[Entry], seeds: int | None, steps: int, device: str | None) -> list[Job]:
     """The jobs still to do, going round the conditions seed by seed, so that a stopped sweep is a balanced one."""
-    store = Store.so_far(folder)
-    planned = [
-        (f"the new {e.name} runs", Recipe(condition=e.condition, steps=steps, origin="trained")) for e in entries
-    ]
-    check_recipes(folder, [(run.file, run.record.recipe) for run in store.runs] + planned)
+    conditions = [(entry.condition, seeds or entry.runs) for entry in entries]
+    jobs = [Job(condition, seed, steps, device) for condition, count in conditions for seed in range(count)]
+    return sorted(_still_to_do(Store.so_far(folder), jobs), key=lambda job: job.seed)
 
-    done = {(run.condition.name, run.record.seed) for run in store.runs}
-    jobs = [Job(e.condition, seed, steps, device) for e in entries for seed in range(seeds or e.runs)]
-    jobs = sorted((job for job in jobs if (job.condition.name, job.seed) not in done), key=lambda job: job.seed)
+
+def _still_to_do(store: Store, jobs: list[Job]) -> list[Job]:
+    """The jobs whose runs the store lacks. It raises if any job's run would not belong there."""
+    planned = {job.condition: job.steps for job in jobs}
+    recipes = [(f"the new {c.name} runs", Recipe(condition=c, steps=n, origin="trained")) for c, n in planned.items()]
+    check_recipes(store.path, [(run.file, run.record.recipe) for run in store.runs] + recipes)
+
+    done = {(run.condition.name, run.seed) for run in store.runs}
+    jobs = [job for job in jobs if (job.condition.name, job.seed) not in done]
     for job in jobs:
         store.check_room_for(job.label)
     return jobs
 
 
-def sweep(folder: Path, jobs: list[Job], scheduler: str | None) -> None:
-    """Do the jobs, and store each run as it finishes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    console = Console(markup=False, highlight=False, soft_wrap=True)
-    with Progress(console=console, speed_estimate_period=3600, refresh_per_second=1) as progress:
-        bar = progress.add_task("training", total=sum(job.steps for job in jobs))
-        here = ((job, train_run(job, lambda: progress.advance(bar))) for job in jobs)
-        for done, (job, content) in enumerate(_on_cluster(jobs, scheduler) if scheduler else here, 1):
-            write_whole(folder / (job.label + SUFFIX), content)
-            progress.update(bar, completed=done * job.steps)
-            minutes = (progress.tasks[0].elapsed or 0) / done * (len(jobs) - done) / 60
-            console.print(f"{job.label}: run {done} of {len(jobs)}, about {minutes:.0f} min left")
+def sweep(folder: Path, jobs: list[Job], at_once: int | None, scheduler: str | None) -> bool:
+    """Do the jobs, and say whether the store got every run. A job that fails costs no other."""
+    workers: Workers
+    if scheduler:
+        workers = Cluster(scheduler, at_once)
+    else:
+        # Single-threaded runs side by side get the most from a CPU.
+        fastest = torch.get_num_threads() if find_device(jobs[0].device).type == "cpu" else 1
+        workers = Processes(min(at_once or fastest, len(jobs)))
+    console = Console(markup=False, highlight=False, soft_wrap=True, emoji=False)
+    with closing(workers):
+        _check_writable(folder)
+        with Progress(console=console, speed_estimate_period=3600, refresh_per_second=1) as progress:
+            return _Sweep(folder, jobs, workers, progress).finish()
 
 
-def _on_cluster(jobs: list[Job], scheduler: str) -> Iterator[tuple[Job, bytes]]:
+def _check_writable(folder: Path) -> None:
     try:
-        from distributed import Client, as_completed
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install op1lean with its `distributed` extra.") from error
-    try:
-        client = Client(scheduler)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
-    with client:
-        futures = dict(zip(client.map(train_run, jobs, pure=False), jobs, strict=True))
-        for future in as_completed(list(futures)):
-            yield futures.pop(future), future.result()
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder, prefix=".").close()
+    except OSError as error:
+        raise InputError(f"{folder}: can't be written ({error.strerror}). Name another --store.") from error
+
+
+class _Sweep:
+    def __init__(self, folder: Path, jobs: list[Job], workers: Workers, progress: Progress) -> None:
+        self._folder, self._workers, self._progress = folder, workers, progress
+        self._waiting, self._count = deque(jobs), len(jobs)
+        self._total = sum(job.steps for job in jobs)
+        self._bar = progress.add_task("training", total=self._total)
+        self._running: dict[Trained, Job] = {}
+        self._steps: dict[Job, int] = {}
+        self._said: set[str] = set()
+        self._ended = self._failed = 0
+
+    def finish(self) -> bool:
+        while self._waiting or self._running:
+            self._start_jobs()
+            for future in wait(self._running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                self._take(future, self._running.pop(future))
+            self._hear(self._workers.news())
+        if self._failed:
+            self._progress.console.print(f"{self._failed} of {self._count} runs failed. The others are stored.")
+        return not self._failed
+
+    def _start_jobs(self) -> None:
+        store = None
+        while self._waiting and len(self._running) < self._workers.capacity:
+            job = self._waiting.popleft()
+            try:
+                # Another sweep or an import may have added to the store since this one was planned.
+                store = store or Store.so_far(self._folder)
+                wanted = _still_to_do(store, [job])
+            except InputError as error:
+                self._end(job, str(error), failed=True)
+                continue
+            if wanted:
+                self._running[self._workers.submit(job)] = job
+            else:
+                self._end(job, "is in the store already")
+
+    def _take(self, future: Trained, job: Job) -> None:
+        try:
+            content, setback = future.result()
+            self._hear([(job, setback)])
+            run = decode_run(content, job.label + RUN_SUFFIX)
+            with adding_to(self._folder) as store:
+                if wanted := _still_to_do(store, [job]):
+                    store.add([run])
+        except BrokenExecutor:
+            self._end(job, "its process died", failed=True)
+        except Exception as error:
+            self._end(job, first_line(error), failed=True)
+        else:
+            self._end(job, "" if wanted else "reached the store from elsewhere first, and that one stays")
+
+    def _hear(self, news: Iterable[tuple[Job | None, int | str]]) -> None:
+        for job, item in news:
+            if isinstance(item, int) and job:
+                self._steps[job] = max(item, self._steps.get(job, 0))
+            elif isinstance(item, str) and item and item not in self._said:
+                self._said.add(item)
+                self._progress.console.print(item)
+        self._progress.update(self._bar, completed=sum(self._steps.values()))
+
+    def _end(self, job: Job, remark: str, failed: bool = False) -> None:
+        self._steps[job] = job.steps
+        self._ended, self._failed = self._ended + 1, self._failed + failed
+        done = sum(self._steps.values())
+        minutes = (self._progress.tasks[0].elapsed or 0) / done * (self._total - done) / 60
+        stored = f"run {self._ended} of {self._count}, about {minutes:.0f} min left"
+        self._progress.console.print(f"{job.label}: {'failed: ' * failed}{remark or stored}")

@@ -1,1 +1,0 @@
-"""What the report leaves open. These alone read the follow-up runs."""

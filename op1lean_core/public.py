@@ -1,0 +1,57 @@
+"""All that a study or a notebook needs. Import these names from `op1lean_core` itself; docs/python.md has each."""
+
+from op1lean_core.analysis.claims import Statement
+from op1lean_core.analysis.comparing import DifferenceTable
+from op1lean_core.analysis.marks import Plot
+from op1lean_core.analysis.observation import Observation
+from op1lean_core.analysis.prose import capital, counted, listing, number
+from op1lean_core.analysis.published import Published
+from op1lean_core.analysis.regions import Region, Rule, above, below, between, within
+from op1lean_core.analysis.seeds import Cells, SeedTable, cells
+from op1lean_core.analysis.study import Study
+from op1lean_core.analysis.tables import TEXT, Row, Table
+from op1lean_core.analysis.verdicts import MIN_SEEDS, Evidence, Judgement, Verdict, origins_note, unlike
+from op1lean_core.anchor.labeller import LABEL_CHANCE, answer_label_chance, exposure
+from op1lean_core.anchor.shares import crop_runs, op1_shares
+from op1lean_core.api import compare, load_study, open_store, table, value
+from op1lean_core.conditions import Condition, bundled_conditions, condition, read_conditions
+from op1lean_core.errors import InputError, MissingError
+from op1lean_core.grammar.colors import COLOR_GROUPS, COLOR_NAMES, NON_RED, RED, REDNESS, RGB
+from op1lean_core.grammar.contexts import after_others, packed_windows
+from op1lean_core.grammar.ops import OPS
+from op1lean_core.grammar.probes import (
+    LINE_GROUPS,
+    NON_RED_ANSWER,
+    RED_ANSWER,
+    all_pair_groups,
+    answers,
+    held_out_lines,
+    line_groups,
+    probe_lines,
+)
+from op1lean_core.grammar.text import tokens
+from op1lean_core.grammar.vocabulary import (
+    ANSWER,
+    COLOR_ROLES,
+    EQUALS,
+    LINE,
+    NEWLINE,
+    OP,
+    OP1,
+    OP2,
+    OP_TOKENS,
+    ROLES,
+    SYNTAX_GROUPS,
+    TOKEN_GROUPS,
+    WORDS,
+    colors_of,
+)
+from op1lean_core.model.ngpt import BLOCKS, SLICES
+from op1lean_core.paths import FIXTURES, SNAPSHOTS
+from op1lean_core.reading.edits import project_out
+from op1lean_core.reading.reader import TABLES
+from op1lean_core.reading.reading import Reading
+from op1lean_core.sharing import once, shared
+from op1lean_core.store.folder import Store
+from op1lean_core.store.run import LINE_CLASSES, VISITS, Run
+from op1lean_core.training.schedules import rates_at

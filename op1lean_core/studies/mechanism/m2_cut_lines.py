@@ -1,0 +1,93 @@
+"""M2: whether the pull on lines that a window cuts is what makes the lean."""
+
+from collections.abc import Iterator
+
+from op1lean_core import MissingError, Observation, Plot, Row, Run, Store, above, below, listing, within
+from op1lean_core.studies.followups.f1_arms import SKIP_CUT
+from op1lean_core.studies.mechanism.arms import (
+    CUT_ARMS,
+    DEFINED,
+    FIVE_SLICES,
+    N_CONTEXT,
+    N_FIRST,
+    UNTRIED,
+    fared,
+    leans,
+)
+from op1lean_core.studies.report.common import HANDOVER, INTERVALS
+
+M2 = Observation(
+    "M2",
+    "Cut lines",
+    "Is the lean made by the pull on lines that a window cuts?",
+    "Where a line's start is cut, the pull lands on the window's first color; where its end is cut, on op1 in context. "
+    "So closing the first route should lower N with op1 first, and closing the second should lower it in context.",
+)
+_SOURCE = {HANDOVER: 0.232, "whole": 0.165, "cut-only": 0.083}
+
+
+@M2.seed_table("arms", "The lean under each crop policy", DEFINED, "α", ("quantity",))
+def arms(run: Run) -> dict[str, float]:
+    return leans(run) if run.condition.name in (HANDOVER, SKIP_CUT, *CUT_ARMS) else {}
+
+
+differences = M2.differences("differences", arms, HANDOVER)
+
+
+@M2.table(
+    "source",
+    "ᾱ beside the source project's",
+    "The source project later gave these from two seeds each, which is too few for a verdict. It calls them values at "
+    "the last slice, but they fit only five-slice means.",
+    ("condition",),
+    {"seeds": 0, "ours": 3, "95% low": 3, "95% high": 3, "the source's": 3},
+)
+def source(store: Store) -> Iterator[Row]:
+    for name, theirs in _SOURCE.items():
+        if name in store.conditions:
+            row = arms.row(store, name, FIVE_SLICES)
+            kept = {column: row[column] for column in ("condition", "seeds", "95% low", "95% high") if column in row}
+            yield kept | {"ours": row["mean"], "the source's": theirs}
+
+
+for _arm, _claim, _quantity, _region, _baseline, _note in (
+    ("with-start", "N first falls", N_FIRST, below(-0.1), HANDOVER, ""),
+    ("with-start", "N in context stays", N_CONTEXT, within(0.06), HANDOVER, ""),
+    ("whole", "N first falls", N_FIRST, below(-0.1), HANDOVER, ""),
+    ("whole", "N in context falls", N_CONTEXT, below(-0.04), HANDOVER, ""),
+    ("with-evidence", "N first falls", N_FIRST, below(-0.1), HANDOVER, ""),
+    ("cut-only", "cut lines alone make a lean", N_FIRST, above(0.05), None, UNTRIED),
+    ("drop-op1", "N in context falls", N_CONTEXT, below(-0.04), HANDOVER, UNTRIED),
+    ("drop-op1", "N first hardly falls", N_FIRST, above(-0.1), HANDOVER, UNTRIED),
+    ("late-bias", "N first hardly falls", N_FIRST, above(-0.1), HANDOVER, UNTRIED),
+):
+    M2.expect(f"{_arm}: {_claim}", arms, _arm, _quantity, rule=_region, baseline=_baseline, note=_note)
+
+
+@M2.figure(
+    differences,
+    f"Each arm's N less handover's, first and in context. {INTERVALS} skip-cut, from the follow-ups, is set apart.",
+)
+def _differences(plot: Plot) -> None:
+    plot.intervals(differences, {quantity: [quantity] for quantity in (N_FIRST, N_CONTEXT)}, [SKIP_CUT])
+
+
+@M2.finding
+def _finding(store: Store) -> str:
+    routes = {
+        "with-start": "lines whose start is cut",
+        SKIP_CUT: "lines cut before the answer",
+        "whole": "all cut lines",
+    }
+    said = [
+        f"{differences.say(store, arm, N_FIRST)} and {differences.say(store, arm, N_CONTEXT)} for {lines} ({arm})"
+        for arm, lines in routes.items()
+        if arm in differences.conditions(store)
+    ]
+    if not said:
+        raise MissingError(f"the store has no {listing(routes, 'or')} runs that can be compared with handover")
+    first, in_context = (arms.say(store, HANDOVER, quantity) for quantity in (N_FIRST, N_CONTEXT))
+    return (
+        f"On handover the non-red lean, N, is {first} with op1 first and {in_context} in context. Dropping the pull "
+        f"changes these by {listing(said)}. {fared(M2.judgements(store))}"
+    )
