@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from op1lean_core.analysis.comparing import DifferenceTable
+from op1lean_core.analysis.observation import Figure
 from op1lean_core.analysis.seeds import SeedTable
 from op1lean_core.analysis.study import Study
 from op1lean_core.analysis.tables import Table
@@ -27,8 +28,6 @@ from op1lean_core.store.folder import Store, read_folder
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["compare", "load_study", "open_store", "table", "value"]
-
 
 def open_store(path: AnyPath | None = None, study: AnyPath | Study = REPORT) -> Store:
     """Read and verify a folder of runs, by default the study's own, beside those of any study that it extends."""
@@ -41,7 +40,7 @@ def table(name: str | Table, store: Store, *, per_run: bool = False) -> "pd.Data
     With `per_run`, a table of seed means gives the values that they are the means of.
     """
     found, store = _resolve(name, store)
-    return (runs_behind(found) if per_run else found[0]).grid(store).tidy()
+    return (runs_behind(found[:1]) if per_run else found)[0].grid(store).tidy()
 
 
 def value(table: str | Table, store: Store, *labels: object, column: str | None = None) -> float:
@@ -56,11 +55,7 @@ def compare(name: str | Table, store: Store, baseline: str | Store) -> "pd.DataF
     return differences(found, store, baseline)[0].grid(store).tidy()
 
 
-def runs_behind(tables: list[Table]) -> Table:
-    return all_runs_behind(tables[:1])[0]
-
-
-def all_runs_behind(tables: list[Table]) -> list[Table]:
+def runs_behind(tables: list[Table]) -> list[Table]:
     """Each run's own values, for those of the tables that have runs behind them."""
     if not (found := [each for table in tables if (each := table.per_run())]):
         raise InputError(f"{tables[0].name} is not a table of runs or of their means, so it has no values per run.")
@@ -83,7 +78,19 @@ def differences(tables: list[Table], store: Store, baseline: str | Store) -> lis
     return found
 
 
-def studies_in_reach(store: Store) -> Iterator[Study]:
+def find_figure(name: str, store: Store) -> tuple[Figure, Study, Store]:
+    """The figure of that name, the study that has it, and the runs that it is drawn from."""
+    known: list[str] = []
+    for study in _studies_in_reach(store):
+        for owner in study.lineage:
+            known += [figure.name for figure in owner.figures()]
+            for figure in owner.figures():
+                if figure.name.lower() == name.lower():
+                    return figure, owner, _read_by(store, study)
+    raise unknown("figure", name, known)
+
+
+def _studies_in_reach(store: Store) -> Iterator[Study]:
     """Where a name is looked up: in the store's study, then the project's, then the bundled ones."""
     if isinstance(store, StudyStore):
         yield store.study
@@ -102,10 +109,10 @@ def _resolve(name: str | Table, store: Store) -> tuple[list[Table], Store]:
     if isinstance(name, Table):
         return [name], store
     known: dict[str, list[Table]] = {}
-    for study in studies_in_reach(store):
+    for study in _studies_in_reach(store):
         known |= (named := named_tables(study))
         if found := lookup(name, named):
-            return found, read_by(store, study)
+            return found, _read_by(store, study)
     raise unknown("table or observation", name, known)
 
 
@@ -120,7 +127,7 @@ def _extended(store: Store, study: Study) -> Store:
     return StudyStore(study, store.path, list(store), own.base.store if own.base else None)
 
 
-def read_by(store: Store, study: Study) -> Store:
+def _read_by(store: Store, study: Study) -> Store:
     """The runs that a study's tables read, given this store: with the arms or the baselines that they need."""
     if study is getattr(store, "study", None) or study is load_study(REPORT):
         return store

@@ -118,10 +118,10 @@ def compare(
 
 
 def _print(named: "list[list[Table]]", store: "Store", form: Format, per_run: bool) -> None:
-    from op1lean_core.api import all_runs_behind
+    from op1lean_core.api import runs_behind
     from op1lean_core.report import latex, text
 
-    tables = [table for found in named for table in (all_runs_behind(found) if per_run else found)]
+    tables = [table for found in named for table in (runs_behind(found) if per_run else found)]
     if form in (Format.markdown, Format.latex):
         write = text.markdown if form is Format.markdown else latex.latex
         typer.echo("\n".join(write(table, table.grid(store)) for table in tables), nl=False)
@@ -156,22 +156,16 @@ def figure(
     followups: Followups = False,
 ) -> None:
     """Draw one figure."""
-    from op1lean_core.api import read_by, studies_in_reach
+    from op1lean_core.api import find_figure
     from op1lean_core.report.figures import CREATOR, can_draw, render
     from op1lean_core.selection import select
 
     check_replaceable(out, "figure", lambda old: CREATOR.encode() in old)
-    runs, known = select(study, store, followups=followups)[-1].store, []
-    for reached in studies_in_reach(runs):
-        for owner, found in ((each, drawn) for each in reached.lineage for drawn in each.figures()):
-            known.append(found.name)
-            if found.name.lower() == name.lower():
-                if not can_draw(found, runs := read_by(runs, reached)):
-                    raise InputError(f"The store has no runs that {name} could show.")
-                write_whole({out: render(found, owner, runs, out.suffix.removeprefix(".").lower())})
-                typer.echo(f"Wrote {out}")
-                return
-    raise unknown("figure", name, known)
+    found, owner, runs = find_figure(name, select(study, store, followups=followups)[-1].store)
+    if not can_draw(found, runs):
+        raise InputError(f"The store has no runs that {name} could show.")
+    write_whole({out: render(found, owner, runs, out.suffix.removeprefix(".").lower())})
+    typer.echo(f"Wrote {out}")
 
 
 @app.command()

@@ -39,8 +39,8 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """One training recipe. The defaults are handover's, and docs/training.md describes the keys."""
 
     name: Name
-    anchor_weight: float = Field(0.1, ge=0, strict=True)
-    tau: float = Field(0.1, gt=0, strict=True)
+    anchor_weight: float = Field(default=0.1, ge=0, strict=True)
+    tau: float = Field(default=0.1, gt=0, strict=True)
     readout: Literal["own", "tied"] = "own"
     keyed: tuple[Literal["op1", "op2", "answer"], ...] = ("op1", "op2", "answer")
     span: tuple[Role, ...] = ROLES
@@ -49,9 +49,9 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     newline_mask: StrictBool = False
     crops: Crops = "all"
     anti: tuple[_Ratio, _Ratio] = (2.5, 0.3)
-    late_bias: float = Field(0.0, strict=True)
+    late_bias: float = Field(default=0.0, strict=True)
     order: tuple[Role, ...] = ROLES
-    first_seed: int = Field(100, ge=0, le=2**32 - MAX_RUNS, strict=True)
+    first_seed: int = Field(default=100, ge=0, le=2**32 - MAX_RUNS, strict=True)
     concept: str = "red"
 
     @field_validator("keyed", "span")
@@ -122,7 +122,7 @@ RECIPE_KEYS = tuple(key for key in Condition.model_fields if key != "name")
 class Entry(Condition, frozen=True):
     """A condition as a study lists it. These further keys are no part of its recipe."""
 
-    runs: int = Field(5, gt=0, le=MAX_RUNS, strict=True)
+    runs: int = Field(default=5, gt=0, le=MAX_RUNS, strict=True)
     followup: StrictBool = False
     description: str = ""
 

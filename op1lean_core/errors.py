@@ -1,5 +1,6 @@
 """The one error that users are meant to see, and how a mistake in their code becomes one."""
 
+import inspect
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
@@ -67,7 +68,7 @@ def _is_users(file: str) -> bool:
 
 def caller() -> str:
     """The file and line of the user's code that is declaring something. Empty for a bundled study."""
-    for frame, line in traceback.walk_stack(None):
+    for frame, line in traceback.walk_stack(inspect.currentframe()):
         if _is_users(file := frame.f_code.co_filename):
             return f"{file}:{line}"
         if frame.f_code.co_name == "<module>":
@@ -80,7 +81,7 @@ def blaming(declared: str) -> Iterator[None]:
     """Put an error at the user's line that raised it, or else at the one that `declared` what failed."""
     try:
         yield
-    except (StudyError, MissingError):
+    except StudyError:
         raise
     except Exception as error:
         places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]

@@ -55,7 +55,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
         option.regen_from = [paths.user_path(source) for source in option.regen_from]
         match_line_endings(config.rootpath, option.regen_from)
         if not option.help:
-            config.stash[_TARGETS] = select(*(_given(config, name) for name in _NAMED), option.followups)
+            study, store, snapshots = (_given(config, name) for name in _NAMED)
+            config.stash[_TARGETS] = select(study, store, snapshots, option.followups)
     return (yield)
 
 

@@ -11,13 +11,14 @@ from op1lean_core.analysis.seeds import Cells, SeedTable, cells
 from op1lean_core.analysis.study import Study
 from op1lean_core.analysis.tables import TEXT, Row, Table
 from op1lean_core.analysis.verdicts import MIN_SEEDS, Evidence, Judgement, Verdict, origins_note, unlike
-from op1lean_core.anchor.labeller import LABEL_CHANCE, answer_label_chance, exposure
+from op1lean_core.anchor.labeller import exposure, label_chances
 from op1lean_core.anchor.shares import crop_runs, op1_shares
-from op1lean_core.api import compare, load_study, open_store, table, value
+from op1lean_core.api import compare, open_store, table, value
 from op1lean_core.conditions import Condition, bundled_conditions, condition, read_conditions
 from op1lean_core.errors import InputError, MissingError
 from op1lean_core.grammar.colors import COLOR_GROUPS, COLOR_NAMES, NON_RED, RED, REDNESS, RGB
 from op1lean_core.grammar.contexts import after_others, packed_windows
+from op1lean_core.grammar.corpus import training_lines
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import (
     LINE_GROUPS,
@@ -51,6 +52,7 @@ from op1lean_core.paths import FIXTURES, SNAPSHOTS
 from op1lean_core.reading.edits import project_out
 from op1lean_core.reading.reader import TABLES
 from op1lean_core.reading.reading import Reading
+from op1lean_core.selection import load_study
 from op1lean_core.sharing import once, shared
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import LINE_CLASSES, VISITS, Run

@@ -52,7 +52,7 @@ def default_study() -> AnyPath:
     """The one that the nearest pyproject.toml names under [tool.op1lean], or else the report."""
     folders = Path.cwd(), *Path.cwd().parents
     file = next((folder / "pyproject.toml" for folder in folders if (folder / "pyproject.toml").is_file()), None)
-    if file is None or b"op1lean" not in file.read_bytes():
+    if file is None or "op1lean" not in file.read_text(encoding="utf-8", errors="replace"):
         return REPORT
     try:
         settings = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {}).get("op1lean", {})

@@ -1,11 +1,10 @@
-"""Hypothesis settings, and the models and conditions that properties are tried on."""
+"""Hypothesis settings, and the models that properties are tried on."""
 
 import pytest
 import torch
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
-from op1lean_core import OPS, ROLES, Condition
 from op1lean_core.model.ngpt import Model, weight_shapes
 
 # The same examples on every run and machine, with no deadline for a slow one.
@@ -45,23 +44,3 @@ def sequences():
     """A strategy for (1, position) tokens: shorter than a line and longer, with newlines now and then."""
     tokens = st.lists(st.integers(0, 229) | st.just(1), min_size=2, max_size=14)
     return tokens.map(lambda sequence: torch.tensor([sequence]))
-
-
-@pytest.fixture(scope="session")
-def conditions():
-    """A strategy for recipes, with any mixture of keys."""
-    return st.builds(
-        Condition,
-        name=st.just("x"),
-        anchor_weight=st.floats(0, 1),
-        tau=st.floats(0.02, 2),
-        keyed=st.lists(st.sampled_from(["op1", "op2", "answer"]), min_size=1).map(tuple),
-        span=st.just(ROLES) | st.lists(st.sampled_from(ROLES), min_size=1).map(tuple),
-        skip_cut=st.booleans(),
-        crops=st.sampled_from(["all", "whole", "cut-only", "with-start", "with-evidence"]),
-        anti=st.tuples(st.floats(0, 6), st.floats(0, 6)),
-        late_bias=st.floats(-3, 3),
-        order=st.permutations(ROLES[:3]).map(lambda prompt: (*prompt, *ROLES[3:])),
-        first_seed=st.integers(0, 1000),
-        concept=st.just("red") | st.sampled_from(OPS),
-    )

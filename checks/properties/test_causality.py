@@ -41,7 +41,8 @@ def naive_states(model, tokens, newline_mask):
 
 def states(model, tokens, newline_mask=False, shared=0):
     """(slice, position, feature) states of the last sequence, in the layout that its length gets."""
-    layout = Short(tokens, newline_mask, shared) if tokens.shape[1] <= 6 else Long(tokens, newline_mask)
+    short = tokens.shape[1] <= 6
+    layout = Short(tokens, newline_mask, shared, torch.float64) if short else Long(tokens, newline_mask, torch.float64)
     return layout.unpack(torch.stack(list(model.states(layout))))[:, :, -1].mT.numpy()
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from op1lean_core import ROLES
+from op1lean_core import ROLES, Condition
 from op1lean_core.anchor.crops import pulled_roles
 from op1lean_core.anchor.windows import Cropping
 
@@ -72,9 +72,19 @@ POLICIES = {
 }
 
 
-@given(data=st.data())
-def test_each_policy_pulls_as_often_as_the_runs_that_it_allows(conditions, data):
-    condition, evidence, count = data.draw(conditions), data.draw(st.sampled_from(ROLES)), 1000
+conditions = st.builds(
+    Condition,
+    name=st.just("x"),
+    crops=st.sampled_from(list(POLICIES)),
+    skip_cut=st.booleans(),
+    span=st.just(ROLES) | st.lists(st.sampled_from(ROLES), min_size=1).map(tuple),
+    order=st.permutations(ROLES[:3]).map(lambda prompt: (*prompt, *ROLES[3:])),
+)
+
+
+@given(conditions, st.sampled_from(ROLES), st.integers(0, 2**32))
+def test_each_policy_pulls_as_often_as_the_runs_that_it_allows(condition, evidence, seed):
+    count = 1000
     expected = sum(
         frequency
         for (first, last), frequency in Cropping().run_frequencies().items()
@@ -82,7 +92,7 @@ def test_each_policy_pulls_as_often_as_the_runs_that_it_allows(conditions, data)
         and (last >= 4 or not condition.skip_cut)
         and set(condition.order[first : last + 1]) & set(condition.span)
     )
-    visible = Cropping().draw(np.random.default_rng(condition.first_seed), 1_000_000, count).lines()[2]
+    visible = Cropping().draw(np.random.default_rng(seed), 1_000_000, count).lines()[2]
     pulled, _ = pulled_roles(visible[..., condition.places], np.array(ROLES) == evidence, condition)
     excess = pulled.any(-1).sum(1) - expected * visible.any(-1).sum(1)
     assert abs(excess.sum()) <= 6 * excess.std() * count**0.5 + 1e-6

@@ -56,7 +56,8 @@ class Statement:
     kind = Kind.STATEMENT
 
     def judge(self, store: Store) -> Iterator[Judgement]:
-        readings, verdict, note = (), Verdict.CANNOT_CHECK, self.note
+        readings: tuple[Weighed, ...] = ()
+        verdict, note = Verdict.CANNOT_CHECK, self.note
         if self.test and all(name in store.conditions for name in self.conditions):
             try:
                 readings = tuple(_weighed(store, self.test(store)))

@@ -100,7 +100,7 @@ class DifferenceTable(Table):
 def _summary(ours: Mapping[Run, float], theirs: Mapping[Run, float], across_stores: bool) -> dict[str, Any]:
     runs = one, other = next(iter(ours)), next(iter(theirs))
     if reason := unlike(runs):
-        return {"note": reason}
+        return {"seeds": 0, "note": reason}
     changes = one.condition.changes(other.condition) if across_stores else {}
     changes.pop("first_seed", None)
     found = difference(ours, theirs)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from op1lean_core.analysis.observation import Observation, Say
@@ -56,7 +57,7 @@ def answer(study: Study, store: Store) -> str:
 
 def finding(study: Study, observation: Observation, store: Store) -> str:
     """An observation's answer to its question, and the conditions that its claims need and the store lacks."""
-    said = _said(observation.says, store, observation.declared) if observation.says else _by_default(observation, store)
+    said = _said(observation.says or partial(_by_default, observation), store, observation.declared)
     needed = dict.fromkeys(name for each in observation.judgements(store) for name in each.conditions)
     absent = [name for name in needed if name not in store.conditions and f"no {name} runs" not in said]
     return f"{said} The store has no {listing(absent, 'or')} runs." if absent else said
@@ -114,12 +115,13 @@ def _counts(verdicts: list[str]) -> str:
 
 
 def _said(says: Say, store: Store, declared: str) -> str:
-    try:
-        with blaming(declared):
-            if not isinstance(text := says(store), str):
-                raise InputError(f"A finding must return a sentence, and not {text!r}.")
-    except MissingError as error:
-        return f"These runs can't answer this: {str(error).rstrip('.')}."
+    with blaming(declared):
+        try:
+            text = says(store)
+        except MissingError as error:
+            return f"These runs can't answer this: {str(error).rstrip('.')}."
+        if not isinstance(text, str):
+            raise InputError(f"A finding must return a sentence, and not {text!r}.")
     return " ".join(text.split())
 
 
@@ -161,9 +163,10 @@ def _story(judgement: Judgement, source: str) -> str:
     broken = [reading for reading in judgement.readings if reading.meets is False]
     if judgement.kind is Kind.NUMBER:
         (reading,) = broken
+        away, tolerance = (number(abs(reading.more[column])) for column in ("difference", "tolerance"))
         return (
             f"For “{judgement.says}”, {source} gives {judgement.published}, but we read {_value(reading)}, which is "
-            f"{number(abs(reading.more['difference']))} away where our tolerance is {number(reading.more['tolerance'])}."
+            f"{away} away where our tolerance is {tolerance}."
         )
     readings = "; ".join(
         f"“{reading.name}” is {_value(reading)}" + (f", which misses by {number(reading.miss)}" if reading.miss else "")

@@ -47,7 +47,7 @@ class Plot:
     def look(self, name: str) -> Look:
         """The listed conditions keep their looks in every store. Others take the next ones, each distinct."""
         place = list(dict.fromkeys([*self.store.listed, *self.store.conditions])).index(name)
-        spun = "#" + bytes(round(255 * c) for c in colorsys.hsv_to_rgb(place * 0.618 % 1, 0.75, 0.72)).hex()
+        spun = "#" + bytes(round(255 * c) for c in colorsys.hls_to_rgb(place * 0.618 % 1, 0.54, 0.5)).hex()
         return Look(_INKS[place] if place < len(_INKS) else spun, _MARKERS[place % len(_MARKERS)])
 
     def published(self, table: Table | str, *labels: object) -> float | None:
@@ -110,7 +110,11 @@ class Plot:
         for name in found if conditions is None else [name for name in conditions if name in found]:
             x, look = list(found[name]), self.look(name)
             low, mean, high = ([row[column] for row in found[name].values()] for column in ("min", "mean", "max"))
-            line = {"color": look.color, "label": name, "marker": look.marker if len(x) < 20 else ""} | style
+            line: dict[str, Any] = {
+                "color": look.color,
+                "label": name,
+                "marker": look.marker if len(x) < 20 else "",
+            } | style
             ax.fill_between(x, low, high, color=line["color"], alpha=0.13, linewidth=0, gid=f"range {name}")
             ax.plot(x, mean, markersize=4, gid=f"mean {name}", **line)
             self.mark_published(ax, x, [self.published(table, name, *fixed, at) for at in x], name)

@@ -67,6 +67,7 @@ class PublishedCell:
     def judge(self, store: Store) -> Iterator[Judgement]:
         number, column = self.number, self.table.number_column(self.number.column or None)
         conditions = (number.condition,) if number.condition else ()
+        readings: tuple[Weighed, ...]
         try:
             ours = self.table.value(store, *number.labels, column=column)
         except MissingError:

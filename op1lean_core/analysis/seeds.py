@@ -130,7 +130,11 @@ class SeedTable(Table):
     @cached_property
     def _per_run(self) -> Table:
         axes = self.labels[1:]
-        column = self.quantity if self.quantity not in ("value", *self.labels) else f"{self.quantity} of the run"
+        column = (
+            self.quantity
+            if self.quantity not in ("seed", "table", "statistic", "value", *self.labels)
+            else f"{self.quantity} of the run"
+        )
 
         def rows(store: Store) -> Iterator[Row]:
             for run in store.runs:

@@ -1,7 +1,7 @@
 """A study: a value that says which conditions to train, where the runs are, and what to observe on them."""
 
-import inspect
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from functools import partial
 from os import PathLike
@@ -37,7 +37,7 @@ class Study:
         steps: int = RECIPE_STEPS,
         finding: Say | None = None,
     ) -> None:
-        home = Path(inspect.stack(0)[1].frame.f_globals.get("__file__", "notebook")).resolve().parent
+        home = Path(sys._getframe(1).f_globals.get("__file__", "notebook")).resolve().parent
         self.name, self.title, self.question, self.source = name, title, question, source
         self.extends, self.steps, self.finding, self.declared = extends, steps, finding, caller()
         self.runs, self.snapshots = home / user_path(runs), home / user_path(snapshots)

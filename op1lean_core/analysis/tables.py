@@ -50,17 +50,17 @@ class Grid:
     def numbers(self, row: Row) -> dict[str, float]:
         return {name: row[name] for name, digits in self.columns.items() if digits is not TEXT and name in row}
 
-    def records(self) -> tuple[list[str], list[tuple[Any, ...]]]:
-        """The tidy header and rows: the labels and text columns, then `statistic` and `value`, unrounded.
+    def measured(self) -> list[Row]:
+        """The rows that hold a number, and not only a count of seeds and the reason why there is none."""
+        return [row for row in self.rows if self.numbers(row).keys() - {"seeds"}]
 
-        A row that has only text, such as the reason why it has no number, is kept with the value None.
-        """
+    def records(self) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """The tidy header and rows: the labels and text columns, then `statistic` and `value`, unrounded."""
         text = [name for name in self.header if self.columns.get(name) is TEXT]
         records = []
         for row in self.rows:
             words = [row.get(name, "") for name in text]
-            numbers = self.numbers(row) or ({"": None} if any(words[len(self.labels) :]) else {})
-            records += [(*words, *number) for number in numbers.items()]
+            records += [(*words, *number) for number in self.numbers(row).items()]
         return [*text, "statistic", "value"], records
 
     def tidy(self) -> "pd.DataFrame":
@@ -144,8 +144,7 @@ class Table:
 
     def conditions(self, store: Store) -> list[str]:
         """The conditions for which it has numbers."""
-        grid = self.grid(store)
-        return list(dict.fromkeys(row["condition"] for row in grid.rows if grid.numbers(row)))
+        return list(dict.fromkeys(row["condition"] for row in self.grid(store).measured()))
 
 
 def nudged(store: Store, side: int) -> Store:

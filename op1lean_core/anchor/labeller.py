@@ -37,15 +37,9 @@ def draw_labels(rng: np.random.Generator, lines: np.ndarray, condition: Conditio
 
 
 @shared
-def answer_label_chance() -> np.ndarray:
-    """The (op, op1, op2) chance that a line's answer draws a label, over its stochastic rounding."""
-    return np.stack([(LABEL_CHANCE[colors] * q).sum(-1) for colors, q in map(answer_distribution, raw_levels())])
-
-
-@shared
 def exposure() -> dict[str, np.ndarray]:
     """By route, the (op, color) chance that a line with that color as op1 is labelled, over all partners."""
     op1, op2 = LABEL_CHANCE[:, None], LABEL_CHANCE[None, :]
-    answer = answer_label_chance()
+    answer = np.stack([(LABEL_CHANCE[colors] * q).sum(-1) for colors, q in map(answer_distribution, raw_levels())])
     routes = {"self": op1, "op2": (1 - op1) * op2, "answer": (1 - op1) * (1 - op2) * answer}
     return {route: np.broadcast_to(chance, answer.shape).mean(-1) for route, chance in routes.items()}

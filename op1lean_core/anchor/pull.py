@@ -8,7 +8,7 @@ from op1lean_core.conditions import Condition
 
 def _log_prior(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
     """The log of each (..., role)'s weight in its line's mean, before the weights are scaled to sum to one."""
-    bias = torch.as_tensor(condition.late_bias * condition.places).to(alpha)
+    bias = torch.from_numpy(condition.late_bias * condition.places).to(alpha)
     return torch.where(pulled, bias, -torch.inf)
 
 

@@ -28,12 +28,13 @@ def op1_shares(alpha: np.ndarray, lines: np.ndarray, condition: Condition) -> np
     visible = by_place[:, condition.places]
     draws, chances = _draws(lines, condition)
 
+    tensor = torch.tensor(alpha, device="cpu")
     shares, counted = np.zeros((*alpha.shape[:-1], len(visible))), np.zeros(len(visible))
     for run, seen in enumerate(visible):
         pulled, counts = pulled_roles(np.broadcast_to(seen, draws.shape), draws, condition)
         counted[run] = frequencies[run] * counts.any()
         if pulled[:, OP1].any():
-            weights = softmin_weights(torch.tensor(alpha), torch.tensor(pulled.any(0)), condition)
+            weights = softmin_weights(tensor, torch.from_numpy(pulled.any(0)), condition)
             chance_of_a_pull = chances @ pulled[:, OP1]
             shares[..., run] = weights[..., OP1].numpy() * chance_of_a_pull
 

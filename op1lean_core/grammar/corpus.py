@@ -33,3 +33,7 @@ def corpus() -> np.ndarray:
     op, op1, op2 = op[kept], op1[kept], op2[kept]
     uniform = np.random.default_rng([0, 3]).random((N_LINES, 3))
     return encode(op, op1, op2, round_stochastic(raw_levels()[op, op1, op2], uniform))
+
+
+def training_lines() -> np.ndarray:
+    return corpus()[: TRAINING_TOKENS // LINE]

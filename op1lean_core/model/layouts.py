@@ -7,16 +7,18 @@ from typing import Protocol
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from op1lean_core.grammar.vocabulary import NEWLINE_TOKEN
-from op1lean_core.model.kernels import attend_by_products, attend_by_rows
+from op1lean_core.model.kernels import VECTOR, attend_by_products, attend_by_rows
 
+_PAIRS = 4
 _EARLY = 32
 
 
 class Layout(Protocol):
     tokens: Tensor
-    length: int
+    rotary: tuple[Tensor, Tensor]
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, gain: Tensor, products: torch.dtype) -> Tensor:
         """Causal attention, from and to (head, feature, token)."""
@@ -42,19 +44,30 @@ def attention_mask(tokens: Tensor, newline_mask: bool) -> Tensor:
     return torch.where(allowed, 0.0, -torch.inf)
 
 
+def _rotary(layout: Layout, length: int, like: Tensor) -> tuple[Tensor, Tensor]:
+    """Each token's (pair, token) cosines, and its (2, pair, token) sines, signed for each side of a pair."""
+    pair, position = torch.arange(_PAIRS).to(like), torch.arange(length).to(like)
+    angles = 10_000 ** (-pair[:, None] / _PAIRS) * position
+    sin = layout.spread(angles.sin())
+    return layout.spread(angles.cos()), torch.stack([-sin, sin])
+
+
 class Long:
     """Sequence after sequence, for windows that are long enough for batched matrix products to pay."""
 
-    def __init__(self, tokens: Tensor, newline_mask: bool) -> None:
+    def __init__(self, tokens: Tensor, newline_mask: bool, dtype: torch.dtype = torch.float32) -> None:
         self._shape, self._mask = tokens.shape, attention_mask(tokens, newline_mask)
-        self.tokens, self.length = tokens.flatten(), tokens.shape[1]
+        self.tokens, self._length = tokens.flatten(), tokens.shape[1]
+        self.rotary = _rotary(self, self._length, self._mask.to(dtype))
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, gain: Tensor, products: torch.dtype) -> Tensor:
         q, k, v = (self.unpack(x).transpose(1, 2) for x in (q, k, v))
-        if self.length <= _EARLY:
+        if self._length <= _EARLY:
             return attend_by_products(q, k, v, gain, self._mask, products).transpose(1, 2).flatten(2)
         # The early queries read none of the late keys, which saves a quarter of a window's scores.
-        (q_early, q_late), (k_early, _), (v_early, _) = (x.split([_EARLY, self.length - _EARLY], -1) for x in (q, k, v))
+        (q_early, q_late), (k_early, _), (v_early, _) = (
+            x.split([_EARLY, self._length - _EARLY], -1) for x in (q, k, v)
+        )
         early = attend_by_products(q_early, k_early, v_early, gain, self._mask[:, :_EARLY, :_EARLY], products)
         late = attend_by_products(q_late, k, v, gain, self._mask[..., _EARLY:], products)
         return torch.cat([early.transpose(1, 2), late.transpose(1, 2)], -1).flatten(2)
@@ -72,44 +85,48 @@ class Long:
 class Short:
     """Position after position, for lines. Neighbours that open with the same `shared` tokens compute them once."""
 
-    def __init__(self, tokens: Tensor, newline_mask: bool, shared: int = 0) -> None:
+    def __init__(self, tokens: Tensor, newline_mask: bool, shared: int = 0, dtype: torch.dtype = torch.float32) -> None:
         opens = torch.ones(len(tokens), dtype=torch.bool)
         opens[1:] = (tokens[1:, :shared] != tokens[:-1, :shared]).any(1)
-        self._opens, self._opening, self._shared = opens, opens.cumsum(0) - 1, shared
-        head, tail = tokens[opens, :shared].T, tokens[:, shared:].T
+        # Spare openings round their count up, so that every row starts at a whole vector.
+        self._openers = pad(opens.nonzero()[:, 0], (0, -int(opens.sum()) % VECTOR))
+        self._opening, self._shared = opens.cumsum(0) - 1, shared
+        head, tail = tokens[self._openers, :shared].T, tokens[:, shared:].T
         self._shapes = head.shape, tail.shape
         head_mask = attention_mask(head.T, newline_mask)
         tail_mask = attention_mask(tokens, newline_mask)[..., shared:]
         self._masks = head_mask.movedim(0, -1), tail_mask.movedim(0, -1)
 
-        self.tokens, self.length = torch.cat([head.flatten(), tail.flatten()]), tokens.shape[1]
+        self.tokens = torch.cat([head.flatten(), tail.flatten()])
         repeats = torch.tensor([head.shape[1]] * len(head) + [tail.shape[1]] * len(tail))
         self._positions = torch.repeat_interleave(repeats)
+        self.rotary = _rotary(self, tokens.shape[1], tail_mask.to(dtype))
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, gain: Tensor, products: torch.dtype) -> Tensor:
-        (q_head, q_tail), (k_head, _), (v_head, _) = map(self._split, (q, k, v))
-        parts = [attend_by_rows(q_tail, self._by_position(k), self._by_position(v), gain, self._masks[1])]
-        if self._shared:
-            parts.insert(0, attend_by_rows(q_head, k_head, v_head, gain, self._masks[0]))
-        return torch.cat([part.flatten(2) for part in parts], -1)
+        (q_head, q_tail), keys, values = map(self._split, (q, k, v))
+        tail = attend_by_rows(q_tail, self._joined(*keys), self._joined(*values), gain, self._masks[1]).flatten(2)
+        if not self._shared:
+            return tail
+        return torch.cat([attend_by_rows(q_head, keys[0], values[0], gain, self._masks[0]).flatten(2), tail], -1)
 
     def spread(self, x: Tensor) -> Tensor:
         return x.gather(1, self._positions.expand(len(x), -1))
 
     def unpack(self, x: Tensor) -> Tensor:
-        return self._by_position(x).mT
+        return self._joined(*self._split(x)).mT
 
     def pack(self, x: Tensor) -> Tensor:
-        head, tail = x[..., self._opens, : self._shared], x[..., self._shared :]
+        head, tail = x[..., self._openers, : self._shared], x[..., self._shared :]
         return torch.cat([head.mT.flatten(-2), tail.mT.flatten(-2)], -1)
 
     def _split(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """(..., position, opening) for the shared positions, and (..., position, sequence) for the rest."""
         head, tail = self._shapes
-        return x[..., : head.numel()].unflatten(-1, head), x[..., head.numel() :].unflatten(-1, tail)
+        first, rest = x.split_with_sizes([head.numel(), tail.numel()], -1)
+        return first.view(*x.shape[:-1], *head), rest.view(*x.shape[:-1], *tail)
 
-    def _by_position(self, x: Tensor) -> Tensor:
-        head, tail = self._split(x)
+    def _joined(self, head: Tensor, tail: Tensor) -> Tensor:
+        """(..., position, sequence), with each sequence's own opening."""
         if not self._shared:
             return tail
         return torch.cat([head.gather(-1, self._opening.expand(*head.shape[:-1], -1)), tail], -2)

@@ -18,7 +18,6 @@ WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
 SLICES = BLOCKS + 1
 AXIS = 0
 """The coordinate that the concept is anchored to: e₁."""
-_ALL = slice(None)
 
 
 def weight_shapes(tied: bool) -> dict[str, tuple[int, ...]]:
@@ -45,13 +44,10 @@ def toward(h: Tensor, target: Tensor) -> Tensor:
     return unit(h.lerp(unit(target), 1 / BLOCKS))
 
 
-def rotate(x: Tensor, layout: Layout) -> Tensor:
+def rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     """Rotary encoding of (head, feature, token): each feature turns with its partner, half a head away."""
-    half = HEAD_SIZE // 2
-    angles = 10_000 ** (-torch.arange(half).to(x)[:, None] / half) * torch.arange(layout.length).to(x)
-    cos, sin = layout.spread(angles.cos()), layout.spread(angles.sin())
-    pairs = x.unflatten(1, (2, half))
-    return torch.addcmul(pairs * cos, pairs.flip(1), torch.stack([-sin, sin])).flatten(1, 2)
+    pairs = x.unflatten(1, (2, -1))
+    return (pairs * cos).addcmul_(pairs.flip(1), sin).flatten(1, 2)
 
 
 @dataclass(frozen=True)
@@ -69,24 +65,26 @@ class Model:
     def s_z(self) -> Tensor:
         return math.sqrt(WIDTH) * self.weights["s_z"]
 
-    def states(self, layout: Layout, last: Tensor | slice = _ALL) -> Iterator[Tensor]:
-        """The five slices: the embedding, and the state after each block. The last has only the tokens `last`."""
+    def states(self, layout: Layout, last: Tensor | None = None) -> Iterator[Tensor]:
+        """The five slices: the embedding, then the state after each block. `last` picks the last one's tokens."""
         yield (h := self.embed(layout))
         for b in range(BLOCKS):
-            yield (h := self.block(b, h, layout, last if b == BLOCKS - 1 else _ALL))
+            yield (h := self.block(b, h, layout, last if b == BLOCKS - 1 else None))
 
     def embed(self, layout: Layout) -> Tensor:
         return unit(self.weights["embedding"], 1)[layout.tokens].T.contiguous()
 
-    def block(self, b: int, h: Tensor, layout: Layout, tokens: Tensor | slice = _ALL) -> Tensor:
+    def block(self, b: int, h: Tensor, layout: Layout, tokens: Tensor | None = None) -> Tensor:
         heads = self.attend(b, h, layout).flatten(0, 1)
-        h = toward(h[:, tokens], self._linear(self.weights[f"{b}/out"], heads[:, tokens]))
+        if tokens is not None:
+            h, heads = (x.gather(1, tokens.expand(WIDTH, -1)) for x in (h, heads))
+        h = toward(h, self._linear(self.weights[f"{b}/out"], heads))
         return toward(h, self._mlp(b, h))
 
     def attend(self, b: int, h: Tensor, layout: Layout, values: Tensor | None = None) -> Tensor:
         """(head, feature, token): softmax(s_qk·k·q) over the keys that a query may read, times their values."""
         q, k, v = (self._linear(part, h).unflatten(0, (HEADS, -1)) for part in self.weights[f"{b}/qkv"].chunk(3))
-        q, k = (rotate(unit(x, 1), layout) for x in (q, k))
+        q, k = (rotate(unit(x, 1), *layout.rotary) for x in (q, k))
         s_qk = math.sqrt(WIDTH * HEAD_SIZE) * self.weights[f"{b}/s_qk"]
         return layout.attend(q, k, v if values is None else values, s_qk, self.products)
 

@@ -13,12 +13,13 @@ import torch
 from torch import Tensor
 
 from op1lean_core.grammar.vocabulary import LINE
+from op1lean_core.model.kernels import VECTOR
 from op1lean_core.model.layouts import Layout, Long, Short
 from op1lean_core.model.ngpt import BLOCKS, SLICES, WIDTH, Model
 from op1lean_core.model.settings import plain_float32
 from op1lean_core.reading.edits import Edit, apply
 
-BATCH_TOKENS = 2600
+BATCH_TOKENS = 3200
 
 
 class Visit(NamedTuple):
@@ -34,7 +35,7 @@ class Visit(NamedTuple):
 
     def report(self, x: Tensor) -> Tensor:
         """From (..., token) to (line, position, ...)."""
-        return x.movedim(-1, 0)[self.reported]
+        return x.movedim(-1, 0).index_select(0, self.reported.flatten()).unflatten(0, self.reported.shape)
 
 
 Visitor = Callable[[Visit], None]
@@ -81,7 +82,7 @@ class Pass:
             layout, reported = self._layout(lines, shared)
             # No block reads the last one's states, so it need compute only those that are reported.
             few = reported.numel() < len(layout.tokens) / 2
-            for number, h in enumerate(self.model.states(layout, reported.flatten() if few else slice(None))):
+            for number, h in enumerate(self.model.states(layout, reported.flatten() if few else None)):
                 if few and number == BLOCKS:
                     reported = torch.arange(reported.numel()).view_as(reported)
                 visit(Visit(lines, number, h, layout, reported))
@@ -129,4 +130,6 @@ def _best_sharing(lines: np.ndarray) -> tuple[int, int]:
 def _batches(lines: np.ndarray, tokens: int) -> list[np.ndarray]:
     """Even batches. Their number doesn't depend on the machine, and is even so that two cores end together."""
     count = 1 if tokens < BATCH_TOKENS / 4 else 2 * math.ceil(tokens / BATCH_TOKENS / 2)
-    return np.array_split(lines, min(count, len(lines)))
+    size = math.ceil(len(lines) / count)
+    size += -size % VECTOR if size > 2 * VECTOR else 0
+    return np.split(lines, range(size, len(lines), size))

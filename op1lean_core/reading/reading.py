@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from op1lean_core.grammar.vocabulary import COLOR_TOKENS, SYNTAX_TOKENS, TABLE_ROWS
-from op1lean_core.model.kernels import product
+from op1lean_core.model.kernels import log_sum_exp, product
 from op1lean_core.model.ngpt import AXIS, BLOCKS, HEADS, SLICES, WIDTH, Model, unit
 from op1lean_core.reading.passes import Pass, Visit
 from op1lean_core.sharing import read_only
@@ -74,7 +74,8 @@ class Reading:
     ) -> np.ndarray:
         """(slice, line, position, *shape) measurements. α comes free with any pass, so it is kept too."""
         size = len(self._pass.tokens), len(self._pass.positions)
-        alpha, found = np.empty((SLICES, *size)), np.empty((len(slices), *size, *shape), kind)
+        alpha = np.empty((SLICES, *size))
+        found: np.ndarray = np.empty((len(slices), *size, *shape), kind)
 
         def visit(at: Visit) -> None:
             on_the_sphere = unit(at.h) if self._pass.edits else at.h  # An edit may leave a state off it.
@@ -92,12 +93,7 @@ def syntax_odds(model: Model, h: Tensor) -> Tensor:
     sums = []
     for words in SYNTAX_TOKENS, COLOR_TOKENS:
         rows = model.s_z * model.readout[words.tolist()]
-        logits = product(h.T, rows.T, model.products)
-        whole = _log_sum_exp(logits)
-        sums.append(torch.stack([whole, whole - _log_sum_exp(logits.addr_(h[AXIS], rows[:, AXIS], alpha=-1))]))
+        logits = product(rows, h, model.products)
+        whole = log_sum_exp(logits)
+        sums.append(torch.stack([whole, whole - log_sum_exp(logits.addcmul_(rows[:, AXIS, None], h[AXIS], value=-1))]))
     return sums[0] - sums[1]
-
-
-def _log_sum_exp(x: Tensor) -> Tensor:
-    # log Σ exp(x) is x₀ − log softmax(x)₀, and the fused log_softmax is over twice as fast as logsumexp.
-    return x[:, 0] - x.log_softmax(-1)[:, 0]

@@ -50,8 +50,7 @@ def _our_settings(salt: str = "") -> Iterator[None]:
 
 
 def can_draw(figure: Figure, store: Store) -> bool:
-    grid = figure.table.grid(store)
-    return any(map(grid.numbers, grid.rows))
+    return bool(figure.table.grid(store).measured())
 
 
 def draw(figure: Figure, study: Study, store: Store, narrow: bool = False) -> matplotlib.figure.Figure:

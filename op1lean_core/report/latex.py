@@ -37,7 +37,7 @@ def escaped(text: str) -> str:
 def _character(character: str) -> str:
     if character in _ESCAPES:
         return _ESCAPES[character]
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isprintable() and all(mark in _ACCENTS for mark in marks):
         return "".join(f"\\{_ACCENTS[mark]}{{" for mark in reversed(marks)) + letter + "}" * len(marks)
     return f"{{[}}U+{ord(character):04X}{{]}}"

@@ -57,14 +57,15 @@ class Folder:
         advice = "Name a folder for these snapshots alone with --snapshots."
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: is not a folder. {advice}")
-        pages, contents = self.pages(), drift.read_snapshot(self.path / INDEX)
-        tables = {p.stem for p in pages if p.parent == self.path and drift.read_snapshot(p).startswith(f"# {p.stem}: ")}
-        named = study_named_in(contents)
-        if named == self.study.name or not pages:
+        pages = {path: page for path in self.pages() if (page := drift.read_snapshot(path))}
+        contents = pages.get(self.path / INDEX, "")
+        if (named := study_named_in(contents)) == self.study.name:
             return
         ours = {table.name for table in self.study.tables()}
-        if not tables and not named and not is_from_0_1_0(contents):
-            raise InputError(f"{self.path}: holds pages that are no snapshots, such as {pages[0].name}. {advice}")
+        tables = {path.stem for path, page in pages.items() if page.startswith(f"# {path.stem}: ")}
+        foreign = [path for path in pages if path.stem not in (tables | ours if tables else ())]
+        if foreign and not (named or is_from_0_1_0(contents) or self.study.files.name in tables):
+            raise InputError(f"{self.path}: holds pages that are no snapshots, such as {foreign[0].name}. {advice}")
         if tables - ours and not (tables & ours) - {"runs", "runs-conditions"}:
             raise InputError(f"{self.path}: holds the snapshots of another study than {self.study.name}. {advice}")
 

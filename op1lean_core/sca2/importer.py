@@ -57,8 +57,6 @@ class Import:
         return not self._faults
 
     def _check_known(self, entry: TableEntry) -> None:
-        if "plane" in entry.condition:
-            raise InputError(f"{entry.label}: anchors to a plane, and op1lean to one axis. {LEAVE_OUT}")
         if entry.condition not in self.known:
             raise InputError(f"{entry.label}: its condition {entry.condition!r} is not known. {_DESCRIBE} {LEAVE_OUT}")
 

@@ -89,6 +89,8 @@ class Source:
                 if name not in listed:
                     raise InputError(f"{self.experiment}: {unknown('condition', name, listed)}")
             entries = [entry for entry in entries if entry["condition"] in (conditions or listed)]
+            if plane := next((entry for entry in entries if "plane" in entry["condition"]), None):
+                raise InputError(f"{plane['condition']}: anchors to a plane, and op1lean to one axis. {LEAVE_OUT}")
             return [(TableEntry(**entry), _sha256(json.dumps(entry, sort_keys=True).encode())) for entry in entries]
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
@@ -107,8 +109,8 @@ class Source:
             file = io.BytesIO(self._blob(ref))
             config = json.loads(file.readline())["config"]
             stored = _IF_ABSENT | config["model"]
-            if fault := _foreign(stored, config):
-                raise InputError(f"{entry.label}: has {fault}. {LEAVE_OUT}")
+            if foreign := _foreign(stored, config):
+                raise InputError(f"{entry.label}: has {foreign}. {LEAVE_OUT}")
 
             shapes = ngpt.weight_shapes(tied := stored["tie_embeddings"])
             weights = {name: np.load(file) for name in shapes}

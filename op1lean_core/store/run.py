@@ -72,7 +72,7 @@ class Recipe(BaseModel, frozen=True):
 class Record(BaseModel, frozen=True, extra="forbid"):
     """`model_seed` drew the starting weights and the batches. It is None where an imported run's is not known."""
 
-    format: int = Field(FORMAT, ge=1)
+    format: int = Field(default=FORMAT, ge=1)
     label: Label
     seed: int = Field(ge=0)
     model_seed: int | None

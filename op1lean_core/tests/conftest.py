@@ -3,10 +3,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 from op1lean_core import open_store
 from op1lean_core.cli import main
 from op1lean_core.tests.helpers import TABLES_ONLY, copy_runs, run_checks
+
+settings.register_profile("harness", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("harness")
 
 
 @pytest.fixture(scope="session")

@@ -5,20 +5,23 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
-from op1lean_core import paths
-from op1lean_core.conditions import bundled_conditions
+from op1lean_core import Condition, Store, paths
 from op1lean_core.store.file import encode_run, read_run
 
-ARMS = [name for name, entry in bundled_conditions().items() if entry.followup]
+RUNS = paths.FIXTURES / "runs"
+RELEASED = Path(__file__).parent / "data/release-0.1.0"
+"""A format 1 run and some of its snapshots, as 0.1.0 wrote them. They stay for good."""
 TABLES_ONLY = ("-k", "test_observations")
+OP1LEAN = (sys.executable, "-m", "op1lean_core")
 _NOT_INHERITED = ("CI", "GITHUB_STEP_SUMMARY", "PYTEST_ADDOPTS")
 
 
-def call(*command, cwd=paths.ROOT, env=()):
+def call(*command, cwd=paths.ROOT, env=(), **more):
     environment = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED} | dict(env)
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8", "errors": "replace"}
-    return subprocess.run(list(map(str, command)), cwd=cwd, env=environment, **streams)
+    return subprocess.run(list(map(str, command)), cwd=cwd, env=environment, **streams, **more)
 
 
 def run_checks(store, *options, **where):
@@ -26,7 +29,7 @@ def run_checks(store, *options, **where):
 
 
 def op1lean(*words, **where):
-    return call(sys.executable, "-m", "op1lean_core", *words, **where)
+    return call(*OP1LEAN, *words, **where)
 
 
 def failed(result):
@@ -35,22 +38,41 @@ def failed(result):
     return {name.removeprefix("test_table[")[:-1] if name.startswith("test_table[") else name for name in ids}
 
 
+def bundled_file(label):
+    (path,) = paths.FIXTURES.glob(f"*/{label}.safetensors")
+    return path
+
+
 def copy_runs(folder, *labels):
     folder.mkdir(parents=True, exist_ok=True)
     for label in labels:
-        shutil.copy(paths.RUNS / f"{label}.safetensors", folder)
+        shutil.copy(bundled_file(label), folder)
     return folder
 
 
 def bundled_run(label):
-    return read_run(paths.RUNS / f"{label}.safetensors")
+    return read_run(bundled_file(label))
 
 
-def relabelled(run, name, seed=0, **switches):
+def store_of(*runs):
+    return Store(Path("nowhere"), [bundled_run(run) if isinstance(run, str) else run for run in runs])
+
+
+def with_record(run, **changes):
+    return replace(run, record=run.record.model_copy(update=changes))
+
+
+def with_steps(run, steps):
+    return with_record(run, provenance=run.record.provenance.model_copy(update={"steps": steps}))
+
+
+def relabelled(run, name, seed=0, **keys):
     """A run's weights under another condition's name, to stand in for a user's own."""
-    condition = run.condition.model_copy(update={"name": name, **switches})
-    record = run.record.model_copy(update={"label": f"{name}-s{seed}", "seed": seed, "condition": condition})
-    return replace(run, record=record, file=f"{record.label}.safetensors")
+    condition = Condition(**run.condition.model_dump() | {"name": name, **keys})
+    run = with_record(
+        run, label=f"{name}-s{seed}", seed=seed, model_seed=condition.first_seed + seed, condition=condition
+    )
+    return replace(run, file=f"{run.label}.safetensors")
 
 
 def save_run(folder, run):
@@ -63,15 +85,19 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def edited_project(folder, edits=()):
-    """A copy of the project without its runs, with each (file, old, new) edit made to its code."""
+def copied_project(folder):
+    """A copy of the project, without its runs."""
     for name in "op1lean_core", "checks", "fixtures":
         shutil.copytree(paths.ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.safetensors", "__pycache__"))
     for name in "conftest.py", "pyproject.toml":
         shutil.copy(paths.ROOT / name, folder)
-    for file, old, new in edits:
-        path = folder / "op1lean_core" / file
-        source = path.read_text(encoding="utf-8")
-        assert old in source
-        path.write_text(source.replace(old, new), encoding="utf-8")
     return folder
+
+
+def swap(monkeypatch, original, replacement):
+    """Replace a function in every loaded module of the project that has it, under whatever name."""
+    for module in list(sys.modules.values()):
+        if str(vars(module).get("__file__")).startswith((str(paths.CHECKS), str(paths.ROOT / "op1lean_core"))):
+            for name, value in list(vars(module).items()):
+                if value is original:
+                    monkeypatch.setattr(module, name, replacement)

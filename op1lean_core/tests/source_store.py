@@ -6,7 +6,6 @@ import json
 
 import numpy as np
 
-from op1lean_core import measure
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import probe_lines
 from op1lean_core.grammar.vocabulary import WORDS
@@ -17,9 +16,8 @@ SIZES = {"vocab_size": 256, "n_embd": 64, "n_head": 8, "n_head_dim": 8, "n_ff": 
 
 def artifacts_of(run):
     """What the source would publish about a run, as values that a test can change."""
-    model, tied = run.model(), run.condition.tied
-    alpha = measure.alpha(model, probe_lines("mix"))
-    embedding, readout = (dict(zip(WORDS[1:], e1[1:].tolist(), strict=False)) for e1 in measure.row_e1(model))
+    tied, alpha = run.condition.tied, run.read(probe_lines("mix")).alpha
+    embedding, readout = (dict(zip(WORDS[1:], e1[1:].tolist(), strict=False)) for e1 in run.row_e1())
     entry = {"label": run.record.label, "condition": run.condition.name, "seed": run.record.seed, "tied": tied}
     entry |= {"keying": "line", "retention": np.nan, "per_op": {"mix": {"alpha_pos": alpha.mean(1).tolist()}}}
     return {
@@ -46,11 +44,15 @@ def _npz(arrays):
     return file.getvalue()
 
 
-def publish(root, runs, lines=None):
+def publish(root, runs, lines=None, experiment="ex-2.2.11", more_entries=()):
     refs = {
-        "metrics": _blob(root, "metrics.json", json.dumps({"runs": [run["entry"] for run in runs]}).encode()),
+        "metrics": _blob(
+            root, "metrics.json", json.dumps({"runs": [*(run["entry"] for run in runs), *more_entries]}).encode()
+        ),
         "probes": _blob(root, "probes.npz", _npz(lines or probes())),
     }
+    if experiment in ("ex-2.2.12", "ex-2.2.13"):
+        del refs["probes"]
     for run in runs:
         file, label = io.BytesIO(), run["entry"]["label"]
         file.write(json.dumps({"config": run["config"]}).encode() + b"\n")
@@ -60,6 +62,22 @@ def publish(root, runs, lines=None):
         refs[f"checkpoints/{label}"] = {"kind": "tree", "name": label, "sha256": "0" * 64, "children": [child]}
         refs[f"arrays/{label}/eval"] = _blob(root, "arrays.npz", _npz(run["eval"]))
     for name, ref in refs.items():
-        path = root / "refs/reports/m2/ex-2.2.11" / f"{name}.json"
+        path = root / "refs/reports/m2" / experiment / f"{name}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(ref))
+
+
+def read_back(root, label):
+    """A run's artifacts from a source store of ex-2.2.11, in the form that `publish` takes."""
+
+    def blob(name):
+        ref = json.loads((root / f"refs/reports/m2/ex-2.2.11/{name}.json").read_text())
+        sha = (ref.get("children") or [ref])[0]["sha256"]
+        return io.BytesIO((root / "cas" / sha[:2] / sha).read_bytes())
+
+    (entry,) = (entry for entry in json.load(blob("metrics"))["runs"] if entry["label"] == label)
+    checkpoint = blob(f"checkpoints/{label}")
+    config = json.loads(checkpoint.readline())["config"]
+    weights = {name: np.load(checkpoint) for name in weight_shapes(entry["tied"])}
+    arrays = dict(np.load(blob(f"arrays/{label}/eval")))
+    return {"entry": entry, "config": config, "weights": weights, "eval": arrays}, dict(np.load(blob("probes")))

@@ -3,16 +3,15 @@
 import numpy as np
 import pytest
 
-from op1lean_core import open_store
+from op1lean_core import load_study, open_store, paths
 from op1lean_core.conditions import RECIPE_STEPS, bundled_conditions
 from op1lean_core.grammar.vocabulary import SYNTAX_TOKENS, TOKEN_GROUPS
 from op1lean_core.store.run import VISITS, Recipe
-from op1lean_core.tests.helpers import ARMS
 
 
 @pytest.fixture(scope="module")
 def store():
-    return open_store().with_followups
+    return open_store(study="mechanism")
 
 
 @pytest.mark.parametrize("name", bundled_conditions())
@@ -22,10 +21,13 @@ def test_every_seed_is_there_at_full_length(store, name):
     assert store.recipe(name) == Recipe(condition=entry.condition, steps=RECIPE_STEPS, origin="trained")
 
 
-@pytest.mark.parametrize("name", ARMS)
+@pytest.mark.parametrize(
+    "name", [name for name, e in bundled_conditions().items() if e.followup and e.concept == "red"]
+)
 def test_an_arm_started_from_handovers_weights_and_drew_its_labels(store, name):
     whole = VISITS.index("whole")
-    for arm, handover in zip(store.conditions[name], store.conditions["handover"], strict=False):
+    for arm in store.conditions[name]:
+        handover = store["handover", arm.model_seed - 100]
         assert arm.trace["e1"][0] == pytest.approx(handover.trace["e1"][0], abs=1e-6)
         assert np.array_equal(arm.trace["lines"][:, whole], handover.trace["lines"][:, whole])
 
@@ -33,3 +35,14 @@ def test_an_arm_started_from_handovers_weights_and_drew_its_labels(store, name):
 def test_readout_clean_held_its_rows_off_the_axis(store):
     for run in store.conditions["readout-clean"]:
         assert not run.weights["readout"][[*TOKEN_GROUPS["non-red"], *SYNTAX_TOKENS], 0].any()
+
+
+def test_each_listed_condition_belongs_to_one_study():
+    names = [name for study in load_study("mechanism").lineage for name in study.conditions]
+    assert sorted(names) == sorted(bundled_conditions())
+
+
+def test_they_are_in_one_precision_and_within_their_size_limits(store):
+    assert {run.record.provenance.precision for run in store} == {"bfloat16"}
+    assert all(sum(array.nbytes for array in run.trace.values()) < 30_000 for run in store)
+    assert sum(path.stat().st_size for path in paths.FIXTURES.rglob("*")) < 90e6

@@ -2,14 +2,15 @@
 
 import pytest
 
-from op1lean_core.errors import InputError
-from op1lean_core.observations.e6_colors import exposures
-from op1lean_core.observations.registry import check_names, tables
-from op1lean_core.observations.tables import TEXT, Grid, Table
+from op1lean_core import InputError, Observation, Study
+from op1lean_core.analysis.study import check_names
+from op1lean_core.analysis.tables import TEXT, Grid, Table
 from op1lean_core.report.drift import changes
+from op1lean_core.report.index import index, index_changes
 from op1lean_core.report.text import markdown
+from op1lean_core.studies.report.e6_colors import exposures
 
-TABLE = Table("T", "Title", "A caption.", ("name",), {"x": 3, "note": TEXT}, list, False)
+TABLE = Table("T", "Title", "A caption.", ("name",), {"x": 3, "note": TEXT}, list)
 
 
 def grid(*rows):
@@ -34,7 +35,7 @@ def test_a_value_just_past_the_noise_fails():
 
 def test_the_smallest_exposure_fails_when_it_doubles(three):
     old = exposures.grid(three)
-    rows = [row | {"min": 2 * row["min"]} if row is old.find("non-red", "answer") else row for row in old.rows]
+    rows = [row | {"min": 2 * row["min"]} if old.key(row) == ("non-red", "answer") else row for row in old.rows]
     assert changes(exposures, Grid(old.labels, old.columns, rows), markdown(exposures, old)) == [
         "non-red, answer | min: old 5.08, new 10.16, change +5.08"
     ]
@@ -48,8 +49,8 @@ def test_labels_are_text_even_where_they_look_like_numbers_or_markup():
 
 
 def test_a_cell_that_comes_or_goes_fails():
-    assert compare([{"name": "a"}], [{"name": "a", "x": 0}]) == ["a | x: old –, new 0.000"]
-    assert compare([{"name": "a", "x": 0}], [{"name": "a"}]) == ["a | x: old 0.000, new –"]
+    assert compare([{"name": "a"}], [{"name": "a", "x": 0.0}]) == ["a | x: old –, new 0.000"]
+    assert compare([{"name": "a", "x": 0.0}], [{"name": "a"}]) == ["a | x: old 0.000, new –"]
 
 
 @pytest.mark.parametrize(
@@ -73,13 +74,31 @@ def test_any_edit_of_a_snapshot_fails(old, new):
     assert changes(TABLE, rows, text.replace(old, new))
 
 
-@pytest.mark.parametrize("names", [[], ["E3-="], ["E3-⏎"], ["a-b", "a_b"], ["a-b", "A-b"], ["ReadMe"]])
-def test_names_that_could_share_a_file_and_an_empty_list_are_refused(names):
+@pytest.mark.parametrize("names", [["E3-="], ["E3-⏎"], ["a-b", "a_b"], ["a-b", "A-b"], ["ReadMe"]])
+def test_names_that_could_share_a_file_are_refused(names):
     with pytest.raises(InputError):
-        check_names(names)
+        check_names("table", names)
 
 
-def test_every_tables_labels_tell_its_rows_apart(three):
-    for table in tables(followups=True):
-        found = table.grid(three)
-        assert len({found.key(row) for row in found.rows}) == len(found.rows), table.name
+def test_a_count_prints_whole_and_must_match_exactly():
+    assert "| 1000000 |" in markdown(TABLE, grid({"name": "a", "x": 1_000_000}))
+    assert compare([{"name": "a", "x": 1_000_000}], [{"name": "a", "x": 1_000_001}])
+
+
+def test_where_the_columns_changed_the_shared_ones_are_still_compared():
+    old = markdown(TABLE, Grid(("name",), {"gone": 1, "x": 3}, [{"name": "a", "gone": 1.0, "x": 0.5}]))
+    assert changes(TABLE, grid({"name": "a", "x": 0.6}), old)[1:] == ["a | x: old 0.500, new 0.600, change +0.100"]
+
+
+def study_that_finds(value):
+    observation = Observation("Q", "Title", "Question?")
+    table = observation.table("x", "X", "", ["name"], {"x": 3})(lambda store: [{"name": "a", "x": value}])
+    observation.finding(lambda store: f"It is {table.value(store, 'a'):.2f}.")
+    return Study("s", "S", "?", [observation])
+
+
+@pytest.mark.parametrize(("new", "same"), [(0.125 + 1e-8, True), (0.1251, False)])
+def test_a_findings_number_on_a_rounding_edge_passes_on_either_side(three, new, same):
+    old = index(study_that_finds(0.125 - 1e-8), three)
+    assert "It is 0.12." in old
+    assert (index_changes(study_that_finds(new), three, old) == []) is same

@@ -2,7 +2,7 @@ import codecs
 
 import pytest
 
-from op1lean_core import paths
+from op1lean_core import condition, paths
 from op1lean_core.conditions import bundled_conditions, read_conditions
 
 
@@ -29,6 +29,18 @@ def test_the_order_of_roles_and_a_whole_number_make_no_other_recipe(tmp_path):
         ('[a]\nreadout = "tied"\nclean_readout = true', "clean_readout needs"),
         ('["../a"]', "must be safe as a file name"),
         ('["<b>"]', "must be safe as a file name"),
+        ('[a]\ncrops = "half"', "crops: Input should be 'all', 'whole'"),
+        ("[a]\nanti = 2.5", "anti: must be two numbers"),
+        ("[a]\nanti = [1, -1]", "anti: Input should be greater than or equal to 0"),
+        ("[a]\nlate_bias = nan", "late_bias: Input should be a finite number"),
+        ('[a]\norder = ["op1", "op", "op2", "answer", "=", "newline"]', "order: must list"),
+        ('[a]\norder = ["op1", "op1", "op2", "=", "answer", "newline"]', "order: must list"),
+        ("[a]\nfirst_seed = -1", "first_seed: Input should be greater than or equal to 0"),
+        ('[a]\nconcept = "blue"', "concept: must be red or an op word"),
+        ('[a]\nconcept = "mix"\nkeyed = ["op1"]', "keyed: has no effect"),
+        ('[a]\nbase = "contaned"', "Did you mean contained"),
+        ('[a]\nbase = "b"\n[b]\nbase = "a"', "goes round in a circle: a, b, a"),
+        ("[a]\nruns = 1000000000", "runs: Input should be less than or equal to 10000"),
         ("[a]\n[A]", "share a condition name"),
         ("tau = 0.2", "each condition is a table"),
         ("[lambda-0.2]\nanchor_weight = 0.2", 'in quotes: ["lambda-0.2"]'),
@@ -42,3 +54,24 @@ def test_a_faulty_file_is_refused_before_any_training(cli, tmp_path, text, cause
     assert (status, output.count("\n")) == (2, 1)
     assert cause in output
     assert not (tmp_path / "runs").exists()
+
+
+def entries(tmp_path, text):
+    (tmp_path / "c.toml").write_text(text)
+    return read_conditions(tmp_path / "c.toml")
+
+
+def test_a_bundled_name_means_the_bundled_condition_unless_a_base_is_given(tmp_path):
+    found = entries(tmp_path, '[control]\nruns = 1\n[handover-tied]\nbase = "handover"\n[mine]')
+    assert (found["control"].anchor_weight, found["control"].runs) == (0, 1)
+    assert found["handover-tied"].changes() == found["mine"].changes() == {}
+
+
+def test_a_base_is_a_bundled_condition_or_one_anywhere_in_the_file_and_gives_only_its_recipe(tmp_path):
+    found = entries(tmp_path, '[b]\nbase = "a"\ntau = 0.2\n[a]\nbase = "handover-tied"\nanti = [0, 0]\nruns = 2')
+    assert (found["b"].changes(), found["b"].runs) == ({"tau": 0.2, "readout": "tied", "anti": (0, 0)}, 5)
+
+
+def test_python_gives_the_same_conditions_as_a_file(tmp_path):
+    found = entries(tmp_path, '[a]\nbase = "contained"\nlate_bias = 1\n[control]\nruns = 2')
+    assert list(found.values()) == [condition("a", "contained", late_bias=1), condition("control", runs=2)]

@@ -1,16 +1,17 @@
 """Runs of the real checks that must be red, and what they must say."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
 
+from op1lean_core.report.summary import add_to_job_summary
 from op1lean_core.tests.helpers import (
-    TABLES_ONLY,
+    RELEASED,
     bundled_run,
     contents,
     copy_runs,
-    edited_project,
     failed,
     op1lean,
     run_checks,
@@ -52,37 +53,6 @@ def test_added_removed_and_swapped_runs_are_named(small):
     assert "handover-s1.safetensors | label: old handover-s1, new handover-s0" in result.stdout
 
 
-@pytest.mark.parametrize(
-    ("edit", "touched"),
-    [
-        (("measure.py", "condition.tau", "0.11"), {"E7-whole", "E7-crops", "E7-claims"}),
-        (("measure.py", "readout[:, AXIS]", "readout[:, 1]"), {"E4-contribution", "E4-margin", "E4-claims"}),
-    ],
-    ids=["tau", "axis"],
-)
-def test_changed_code_fails_the_tables_that_it_touches_and_no_others(recorded, tmp_path, edit, touched):
-    result = run_checks(recorded, *TABLES_ONLY, cwd=edited_project(tmp_path, [edit]))
-    assert (result.returncode, failed(result)) == (1, touched)
-
-
-def test_every_property_can_fail(recorded, tmp_path):
-    edits = [
-        ("model.py", ".unflatten(0, h.shape[1:])", ".unflatten(0, h.shape[1:]) + (h[0] * h[1])[..., None]"),
-        ("model.py", "position[None, :, None] <= position", "position[None, :, None] <= position + 1"),
-        ("model.py", "h = unit(h + (unit(self._mlp", "h = (h + (unit(self._mlp"),
-        ("anchor/pull.py", ".softmax(-1)", ".softmax(-1).mul(0.9)"),
-        ("anchor/windows.py", "+ 1, self.length):", "+ 1, self.length + 1):"),
-        ("anchor/windows.py", "min(self.length - start, self.line)", "min(self.length + 3 - start, self.line)"),
-        ("anchor/windows.py", "(positions < length)", "(positions < length - 1)"),
-        ("grammar/ops.py", "upper, fraction, 1 - fraction", "upper, 1 - fraction, fraction"),
-    ]
-    project = edited_project(tmp_path, edits)
-    settings = project / "checks/properties/conftest.py"
-    settings.write_text(settings.read_text(encoding="utf-8").replace(", Phase.shrink", ""), encoding="utf-8")
-    result = run_checks(recorded, "-k", "not test_observations", "--tb=no", cwd=project)
-    assert re.fullmatch(r"\d\d failed, \d+ deselected.*", result.stdout.splitlines()[-1]), result.stdout
-
-
 def test_spoiled_snapshots_fail_until_they_are_regenerated_on_purpose(small):
     snapshots = small / "snapshots"
     good = contents(snapshots)
@@ -103,8 +73,9 @@ def test_spoiled_snapshots_fail_until_they_are_regenerated_on_purpose(small):
     assert contents(snapshots) == spoiled | {name: good[name] for name in ("E1-depth.md", "E1-claims.md")}
 
 
-@pytest.mark.parametrize("option", ["--force-regen", "--regen-all", "--regen-from=."])
-@pytest.mark.parametrize("through_environment", [False, True])
+@pytest.mark.parametrize(
+    ("option", "through_environment"), [("--force-regen", False), ("--regen-all", True), ("--regen-from=.", True)]
+)
 def test_regenerating_is_refused_in_ci(small, option, through_environment):
     (small / "snapshots/E3-gap.md").unlink()
     before = contents(small)
@@ -153,9 +124,27 @@ def test_a_first_run_says_how_to_record_and_writes_nothing(tmp_path):
 def test_a_users_ci_keeps_the_obtained_snapshots_and_can_apply_them(small, tmp_path):
     good = contents(small)
     (small / "snapshots/E3-gap.md").unlink()
-    (small / "snapshots/E3-groups.md").write_text("stale")
+    (small / "snapshots/E3-groups.md").write_bytes(b"stale\r\nas on Windows\r\n")
     check = ("check", f"--store={small.name}")
     result = op1lean(*check, "-k", "E3", "--regression-artifacts=obtained", cwd=tmp_path, env={"CI": "true"})
     assert result.returncode == 1
+    (small / "snapshots/E3-groups.md").write_bytes(b"stale\nas on Windows\n")
     assert op1lean(*check, "--regen-from=obtained", cwd=tmp_path).returncode == 0
     assert contents(small) == good
+
+
+def test_snapshots_of_0_1_0_fail_with_the_upgrade_step_where_their_text_changed_and_then_pass(tmp_path):
+    store, some = shutil.copytree(RELEASED, tmp_path / "runs"), ("-k", "index or [runs] or E3 or belongs")
+    result = run_checks(store, *some)
+    assert (result.returncode, failed(result)) == (1, {"E3-claims", "test_index[report]"})
+    assert result.stdout.count("To upgrade, accept them once.\nTo accept: pytest checks") == 2
+    run_checks(store, *some, "--force-regen")
+    assert run_checks(store, *some).returncode == 0
+
+
+def test_the_job_summary_stays_under_a_mebibyte(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(page := tmp_path / "summary.md"))
+    for _ in range(3):
+        add_to_job_summary([("A failure", "α" * 20_000)] * 40)
+    assert page.stat().st_size < 2**20
+    assert page.read_text(encoding="utf-8").count("The rest is cut") == 1

@@ -1,14 +1,18 @@
 """`op1lean import` and `export`."""
 
 import json
+import shutil
 from copy import deepcopy
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from op1lean_core import open_store, table
-from op1lean_core.tests.helpers import bundled_run, contents, copy_runs, relabelled
-from op1lean_core.tests.source_store import artifacts_of, probes, publish
+from op1lean_core.store import file
+from op1lean_core.studies.report.e7_labeller import studied_lines
+from op1lean_core.tests.helpers import bundled_run, contents, copy_runs, relabelled, save_run
+from op1lean_core.tests.source_store import artifacts_of, probes, publish, read_back
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +100,10 @@ UNUSABLE = {
     "'other' is not known": lambda run: run["entry"].update(condition="other"),
     "the run table's keying": lambda run: run["entry"].update(keying="either"),
     "more tensors than the model": lambda run: run["weights"].update(extra=np.zeros(1)),
+    "another window length: block_size = 32": lambda run: run["config"]["model"].update(block_size=32),
+    "newline mask is True": lambda run: run["config"]["model"].update(line_mask_token=1),
+    "82 epochs": lambda run: run["config"].update(scheduler={"epochs": 82}),
+    "anchors to a plane": lambda run: run["entry"].update(condition="handover-plane"),
     "'s_z' is not finite": lambda run: run["weights"]["s_z"].fill(np.inf),
 }
 
@@ -157,7 +165,20 @@ def test_a_file_with_the_new_runs_name_is_never_overwritten(bring, runs, tmp_pat
 def test_export_has_the_reports_layout_and_the_tables_values(cli, three, tmp_path):
     assert cli("export", "--store", three.path, "--out", tmp_path)[0] == 0
     metrics, arrays = json.loads((tmp_path / "metrics.json").read_text()), dict(np.load(tmp_path / "arrays.npz"))
-    assert list(metrics["runs"][0]) == ["label", "cond", "seed", "tied", "s_z", "alpha_op1", "alpha_pos", "e1"]
+    about = "source conditions vocab roles n_slices token_groups answer_ops line_groups crop_patterns redness"
+    assert list(metrics) == [*about.split(), "grammar_ops", "runs"]
+    assert [(c["cond"], c["seeds"], c["span"]) for c in metrics["conditions"]] == [
+        ("handover-slot", 1, 4),
+        ("handover", 2, 6),
+    ]
+    run = metrics["runs"][-1]
+    assert run["n_lines"]["hue-hsv"] == {"answer-only": 19, "none": 1463}
+    assert 0 < run["op1_redness"]["hue-hsv"]["none"] < 0.2
+    readout = dict(zip(metrics["vocab"], run["e1_full"]["readout"], strict=True))
+    assert (len(readout), readout["="], readout["\n"]) == (229, run["e1"]["readout"]["="], run["e1"]["readout"]["⏎"])
+    op1 = studied_lines("difference", "red answer")[:, 0] - 3
+    at_op1 = arrays["handover-s1/op1_alpha"][:, op1].mean(1)
+    assert arrays["handover-s1/difference/line_alpha"][0] == pytest.approx(at_op1, abs=1e-5)
     assert metrics["crop_patterns"]["0-5"] == pytest.approx(0.852833, abs=1e-6)
     shapes = {"op1_alpha": (5, 216), "h1": (5832, 6), "readout_e1": (256,), "hue-hsv/share_crop": (2, 5)}
     assert {name: arrays[f"handover-s1/{name}"].shape for name in shapes} == shapes
@@ -183,3 +204,65 @@ def test_the_reference_store_gives_the_source_projects_values(cli, reference, tm
         run["gap"], (run["intercept"], run["slope"]) = gap[run["cond"]], fit[run["cond"]]
         for name, value in theirs.items():
             np.testing.assert_allclose(run.get(name, arrays.get(f"{label}/{name}")), value, atol=1e-5, rtol=0)
+
+
+def test_the_model_seed_and_the_mask_are_recorded_as_what_they_are(bring, tmp_path):
+    run = artifacts_of(bundled_run("newline-mask-s1"))
+    run["config"]["seed"], run["config"]["model"]["line_mask_token"] = 401, 1
+    assert bring([run])[0] == 0
+    (stored,) = open_store(tmp_path / "store")
+    assert (stored.model_seed, stored.condition.changes()) == (401, {"newline_mask": True, "first_seed": 400})
+
+
+@pytest.mark.parametrize("experiment", ["ex-2.2.11", "ex-2.2.9"])
+def test_a_run_imported_in_format_1_counts_as_done(bring, runs, tmp_path, experiment):
+    publish(tmp_path / "source", runs[1:], experiment=experiment)
+    bring(None, "--experiment", experiment)
+    (run,) = open_store(tmp_path / "store")
+    record = json.loads(run.record.model_dump_json(exclude={"model_seed"})) | {"format": 1}
+    record["condition"] = dict(list(record["condition"].items())[:9])
+    digest = np.frombuffer(file.digest_of(run.weights, json.dumps(record)), np.uint8)
+    safetensors.numpy.save_file(
+        run.weights | {"digest": digest}, tmp_path / "store" / run.file, {"op1lean": json.dumps(record)}
+    )
+    before = contents(tmp_path / "store")
+    status, output = bring(None, "--experiment", experiment)
+    assert (status, "wrote 0" in output, contents(tmp_path / "store")) == (0, True, before)
+
+
+@pytest.fixture(params=["bundled", "reference"])
+def one_run(request, runs, tmp_path):
+    """A run's artifacts and the probes, with ex-2.2.11 already in the source store."""
+    if request.param == "bundled":
+        publish(tmp_path / "source", runs)
+        return runs[1], probes()
+    shutil.copytree(request.getfixturevalue("reference") / "store", tmp_path / "source", copy_function=shutil.copyfile)
+    for folder in (tmp_path / "source").glob("**/"):
+        folder.chmod(0o755)
+    return read_back(tmp_path / "source", "handover-s0")
+
+
+@pytest.mark.parametrize(("experiment", "first_seed"), [("ex-2.2.9", 0), ("ex-2.2.12", 100)])
+def test_the_named_conditions_of_a_later_experiment_import(bring, one_run, tmp_path, experiment, first_seed):
+    run, lines = one_run
+    run["entry"].update(label="tau0.3-s2", condition="tau0.3", seed=2, tau=0.3)
+    run["config"]["seed"] = first_seed + 2
+    others = [{"label": "control-plane-s0", "condition": "control-plane"}]
+    publish(tmp_path / "source", [run], lines, experiment, others)
+    (tmp_path / "c.toml").write_text('["tau0.3"]\ntau = 0.3\nanti = [1, 1]')
+    options = ("--experiment", experiment, "--conditions", tmp_path / "c.toml")
+    assert bring(None, *options)[0] == 2
+    assert "Did you mean tau0.3" in bring(None, "tau0.4", *options)[1]
+    assert bring(None, "tau0.3", *options)[0] == 0
+    assert [(run.model_seed, run.condition.anti) for run in open_store(tmp_path / "store")] == [
+        (first_seed + 2, (1, 1))
+    ]
+    assert "no such ref" in bring(None, "tau0.3", *options, "--probes", "ex-0")[1]
+
+
+def test_a_value_that_is_not_finite_is_never_exported(cli, tmp_path):
+    run = bundled_run("handover-s0")
+    run.weights["s_z"] = np.array([1e38], np.float32)
+    save_run(tmp_path / "runs", run)
+    status, output = cli("export", "--store", tmp_path / "runs", "--out", tmp_path / "out")
+    assert (status, "is not finite" in output, (tmp_path / "out").exists()) == (2, True, False)

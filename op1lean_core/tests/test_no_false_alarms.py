@@ -7,7 +7,7 @@ import pytest
 from op1lean_core.tests.helpers import (
     TABLES_ONLY,
     bundled_run,
-    edited_project,
+    copied_project,
     op1lean,
     relabelled,
     run_checks,
@@ -43,26 +43,28 @@ def test_files_as_windows_and_macos_leave_them_pass_from_another_folder(small, t
 def test_a_narrow_console_passes_and_prints(small, env):
     result = run_checks(small, "-k", "E3 or E4", env=env)
     assert result.returncode == 0, result.stdout
-    assert "\n| e\\u2081's contribution at op1 | handover " in result.stdout
+    assert "E4: At op1, e\\u2081's contribution" in result.stdout
     assert "⏎" in op1lean("show", "E3", "--store", small, env=env).stdout
 
 
 def test_two_workers_pass_and_give_the_whole_summary(recorded):
     result = run_checks(recorded, "-n", "2", *TABLES_ONLY)
     assert result.returncode == 0, result.stdout
-    for part in "| lean ", "| readout gap ", "| inconclusive ", "Claims that differ":
+    for part in "- E1: After", "- E3: The readout gap", "are inconclusive", "report: what differs", "can't say whether":
         assert part in result.stdout
 
 
 def test_a_narrowed_run_summarises_only_what_ran(recorded):
     result = run_checks(recorded, "-k", "E3")
     assert "3 passed" in result.stdout
-    assert "| readout gap " in result.stdout
-    assert "| lean " not in result.stdout
+    assert "- E3: The readout gap" in result.stdout
+    assert "- E1:" not in result.stdout
+    assert max(map(len, result.stdout.splitlines())) <= 100
 
 
 def test_one_run_of_an_unknown_condition_records_and_passes(tmp_path):
-    switches = {"span": ("op2", "answer"), "skip_cut": True, "newline_mask": True}
+    switches = {"span": ("op2", "answer"), "skip_cut": True, "newline_mask": True, "crops": "with-evidence"}
+    switches |= {"order": ("op", "op2", "op1", "=", "answer", "newline"), "late_bias": 1.0, "first_seed": 7}
     save_run(tmp_path, relabelled(bundled_run("handover-s0"), "été_2", **switches))
     options = ("--followups", f"--snapshots={tmp_path / 'tables'}", *TABLES_ONLY)
     assert run_checks(tmp_path, "--force-regen", *options).returncode == 1
@@ -73,5 +75,21 @@ def test_one_run_of_an_unknown_condition_records_and_passes(tmp_path):
 
 def test_a_slow_example_meets_no_deadline(recorded, tmp_path):
     slow = "import time, hypothesis as h\n@h.given(h.strategies.none())\ndef test_slow(x): time.sleep(0.5)\n"
-    (edited_project(tmp_path) / "checks/properties/test_slow.py").write_text(slow)
+    (copied_project(tmp_path) / "checks/properties/test_slow.py").write_text(slow)
     assert "1 passed" in run_checks(recorded, "-k", "test_slow", cwd=tmp_path).stdout
+
+
+def test_ci_set_to_false_may_regenerate(small):
+    (small / "snapshots/E3-gap.md").unlink()
+    assert run_checks(small, "--regen-all", "-k", "E3-gap", env={"CI": "false"}).returncode == 0
+    assert (small / "snapshots/E3-gap.md").exists()
+
+
+def test_a_project_under_brackets_checks_a_store_named_with_a_space_inside_another_pytest_project(small, tmp_path):
+    project = copied_project(tmp_path / "proj[1]")
+    for folder in tmp_path, small:
+        (folder / "conftest.py").write_text("raise SystemExit('not ours')")
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
+    result = op1lean("check", "--store", small, "-k", "E3", cwd=tmp_path, env={"PYTHONPATH": str(project)})
+    assert (result.returncode, "3 passed" in result.stdout) == (0, True), result.stdout
+    assert "proj[1]" in result.stdout

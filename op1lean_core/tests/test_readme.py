@@ -3,9 +3,9 @@
 from collections import Counter
 
 import pytest
+from op1lean_core.observations.verdicts import REPORTED, published
 
 from op1lean_core import paths
-from op1lean_core.observations.verdicts import REPORTED, published
 from op1lean_core.report.drift import parse, read_snapshot
 from op1lean_core.report.summary import HEADLINES
 from op1lean_core.tests.helpers import ARMS

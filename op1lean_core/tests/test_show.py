@@ -8,10 +8,9 @@ import sys
 import pandas as pd
 import pytest
 
-from op1lean_core import table
+from op1lean_core import load_study, open_store, table, value
 from op1lean_core.errors import InputError
-from op1lean_core.observations.registry import tables
-from op1lean_core.tests.helpers import call
+from op1lean_core.tests.helpers import call, copy_runs
 
 
 def test_markdown_is_the_snapshot(cli, recorded):
@@ -20,7 +19,9 @@ def test_markdown_is_the_snapshot(cli, recorded):
 
 
 def test_no_name_lists_the_tables_and_followups_only_on_request(cli):
-    assert [line.split()[0] for line in cli("show")[1].splitlines()] == [found.name for found in tables(False)]
+    assert [line.split()[0] for line in cli("show")[1].splitlines()] == [
+        found.name for found in load_study("report").tables()
+    ]
     assert "F2-curves" in cli("show", "--followups")[1]
     assert cli("show", "F2") == (2, "op1lean: F2 is a follow-up. Add --followups.\n")
 
@@ -41,7 +42,8 @@ def test_per_run_values_average_to_the_seed_means(three):
 
 
 def test_unsupported_cells_are_left_out_and_never_nan(three):
-    assert not any(table(found.name, three).isna().any(axis=None) for found in tables(True))
+    names = [found.name for study in load_study("followups").lineage for found in study.tables()]
+    assert not any(table(name, three).isna().any(axis=None) for name in names)
     assert set(table("E3-gap", three).query("condition == 'handover-slot'")["statistic"]) == {
         "seeds",
         "mean",
@@ -67,3 +69,44 @@ def test_a_misspelt_name_gets_the_near_matches(cli, three):
 def test_the_command_line_starts_without_the_heavy_packages():
     script = "import sys, op1lean_core.cli; print({'torch', 'numpy', 'pydantic'} & set(sys.modules))"
     assert call(sys.executable, "-c", script).stdout.strip() == "set()"
+
+
+def test_counts_are_whole_numbers_in_csv(cli, three):
+    assert "handover,seeds,2\n" in cli("show", "E3-gap", "--store", three.path, "--format", "csv")[1]
+
+
+def test_with_followups_a_reports_table_has_the_arms_too(cli, small):
+    copy_runs(small / "followups", "skip-cut-s0")
+    assert "skip-cut" in cli("show", "E3-gap", "--store", small, "--followups")[1]
+    assert "skip-cut" not in cli("show", "E3-gap", "--store", small)[1]
+    assert "skip-cut" in set(table("F2-half-way", open_store(small))["condition"])
+
+
+def test_a_table_without_runs_has_no_values_per_run(cli, three):
+    status, output = cli("show", "E6-exposure", "--per-run", "--store", three.path)
+    assert (status, "no values per run" in output) == (2, True)
+    with pytest.raises(InputError, match="no values per run"):
+        table("E5-correlation", three, per_run=True)
+
+
+def test_value_gives_one_cell(three):
+    row = table("E1-depth", three).query("condition == 'handover' and slice == 4").set_index("statistic")["value"]
+    assert value("E1-depth", three, "handover", 4) == row["mean"]
+    assert value("E1-depth", three, "handover", 4, "sd") == row["sd"]
+    assert value("E7-visits", three, "whole") == pytest.approx(0.852833, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (("handover", 5), "There is no slice 5"),
+        (("handovr", 4), "Did you mean handover"),
+        (("control", 4), "the store has no control runs"),
+        (("handover",), "is named by condition, slice"),
+        (("handover-slot", 4, "sd"), "has no sd"),
+        (("handover", 4, "median"), "no column of numbers 'median'"),
+    ],
+)
+def test_value_raises_for_a_cell_that_is_not_there(three, labels, cause):
+    with pytest.raises(InputError, match=cause):
+        value("E1-depth", three, *labels)

@@ -1,16 +1,28 @@
 """Run files and stores: what opens, and what is refused with which words."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
-from op1lean_core import open_store, paths
+from op1lean_core import InputError, open_store
 from op1lean_core.store.file import MAX_BYTES, encode_run, read_run
-from op1lean_core.store.run import Imported
-from op1lean_core.tests.helpers import bundled_run, contents, copy_runs, relabelled, save_run
+from op1lean_core.store.run import Imported, Record
+from op1lean_core.tests.helpers import (
+    RELEASED,
+    RUNS,
+    bundled_file,
+    bundled_run,
+    contents,
+    copy_runs,
+    relabelled,
+    save_run,
+    with_record,
+    with_steps,
+)
 
 
 def with_weights(label, **changes):
@@ -19,12 +31,8 @@ def with_weights(label, **changes):
     return encode_run(replace(run, weights=weights))
 
 
-def with_record(run, **changes):
-    return replace(run, record=run.record.model_copy(update=changes))
-
-
 def good():
-    return (paths.RUNS / "handover-s0.safetensors").read_bytes()
+    return (RUNS / "handover-s0.safetensors").read_bytes()
 
 
 SPOILED = {
@@ -35,13 +43,16 @@ SPOILED = {
     "fails its own digest": lambda: good()[:-1000] + bytes([good()[-1000] ^ 1]) + good()[-999:],
     "changed after it was written": lambda: good().replace(b"handover-s0", b"handover-s7"),
     "has no op1lean record": lambda: safetensors.numpy.save({"x": np.zeros(1)}),
-    "format version 2": lambda: safetensors.numpy.save({}, {"op1lean": json.dumps({"format": 2})}),
+    "format version 3": lambda: safetensors.numpy.save({}, {"op1lean": json.dumps({"format": 3})}),
     "label: must be safe": lambda: encode_run(with_record(bundled_run("handover-s0"), label="../x")),
     "'2/up' is missing": lambda: with_weights("handover-s0", **{"2/up": None}),
     "'bias' is unexpected": lambda: with_weights("handover-s0", bias=np.zeros(1)),
     "'s_z' has shape (2,), but should have (1,)": lambda: with_weights("handover-s0", s_z=np.ones(2)),
     "'s_z' is not finite": lambda: with_weights("handover-s0", s_z=np.array([np.nan])),
     "'s_z' is int64": lambda: with_weights("handover-s0", s_z=np.array([1], np.int64)),
+    "'embedding' has values past": lambda: with_weights("handover-s0", embedding=np.full((256, 64), 1e25)),
+    "'embedding' has a row near 0": lambda: with_weights("handover-s0", embedding=np.full((256, 64), 1e-25)),
+    "model_seed is not": lambda: encode_run(with_record(bundled_run("handover-s0"), model_seed=7)),
     "'readout' is missing": lambda: with_weights("handover-s0", readout=None),
     "'readout' is unexpected": lambda: with_weights("handover-tied-s0", readout=np.ones((256, 64))),
     "'trace/step' is missing": lambda: encode_run(replace(bundled_run("handover-s0"), trace={})),
@@ -77,10 +88,6 @@ def test_an_empty_or_missing_store_is_an_error(cli, tmp_path):
     assert "is not a folder" in refusal(cli, tmp_path / "nowhere")
 
 
-def other_steps(run):
-    return with_record(run, provenance=run.record.provenance.model_copy(update={"steps": 20}))
-
-
 def imported(run):
     return replace(with_record(run, provenance=Imported(steps=4950, experiment="ex-1", artifacts={})), trace={})
 
@@ -89,10 +96,11 @@ def imported(run):
     ("change", "cause"),
     [
         (lambda run: relabelled(run, "handover", 1, tau=0.2), "tau 0.2 against 0.1"),
-        (other_steps, "steps 20 against 4950"),
+        (lambda run: with_steps(run, 20), "steps 20 against 4950"),
+        (lambda run: relabelled(run, "handover", 1, first_seed=200), "first_seed 200 against 100"),
         (imported, "origin imported from ex-1 against trained"),
         (lambda run: relabelled(run, "Handover", 1), "name Handover against handover"),
-        (lambda run: with_record(run, seed=0), "the same condition and seed"),
+        (lambda run: with_record(run, seed=0, model_seed=100), "the same condition and seed"),
         (lambda run: relabelled(bundled_run("handover-s0"), "handover", 1), "the same weights"),
     ],
 )
@@ -110,11 +118,27 @@ def test_a_transposed_array_is_stored_unscrambled(tmp_path):
 
 
 def test_a_run_gives_the_same_bytes_each_time():
-    assert encode_run(bundled_run("handover-s0")) == good()
+    assert encode_run(bundled_run("whole-s0")) == bundled_file("whole-s0").read_bytes()
 
 
-def test_the_bundled_runs_are_full_length_in_one_precision_and_within_their_size_limits():
-    runs = open_store().with_followups.runs
-    assert {(run.record.provenance.steps, run.record.provenance.precision) for run in runs} == {(4950, "bfloat16")}
-    assert all(sum(array.nbytes for array in run.trace.values()) < 30_000 for run in runs)
-    assert sum(path.stat().st_size for path in paths.FIXTURES.rglob("*")) < 55e6
+def test_a_format_1_file_opens_with_its_digest_and_counts_as_trained(cli, tmp_path):
+    store = shutil.copytree(RELEASED, tmp_path / "runs")
+    (run,) = open_store(store)
+    assert (run.record.format, run.model_seed, run.condition.changes()) == (1, 100, {"readout": "tied"})
+    assert run.digest[:16] in (store / "snapshots/runs.md").read_text(encoding="utf-8")
+    assert "already has" in cli("train", "handover-tied", "--store", store, "--seeds", 1, "--steps", 2)[1]
+    assert contents(store) == contents(RELEASED)
+
+
+@pytest.mark.parametrize(("experiment", "model_seed"), [("ex-2.2.11", 103), ("ex-2.2.9", None)])
+def test_a_format_1_import_has_a_model_seed_only_if_it_is_the_reports(experiment, model_seed):
+    provenance = {"origin": "imported", "steps": 4950, "experiment": experiment, "artifacts": {}}
+    fields = {"format": 1, "label": "a-s3", "seed": 3, "condition": {"name": "a"}, "provenance": provenance}
+    assert Record.model_validate_json(json.dumps(fields)).model_seed == model_seed
+
+
+def test_a_run_is_found_by_condition_and_seed(three):
+    assert three["handover", 1].label == "handover-s1"
+    for key, cause in (("handover", 2), "It has 0, 1"), (("handovr", 0), "Did you mean"), ("handover", "and seed"):
+        with pytest.raises(InputError, match=cause):
+            three[key]

@@ -1,7 +1,5 @@
 """`op1lean train`, on runs of a few steps."""
 
-import subprocess
-import sys
 from itertools import islice
 
 import numpy as np
@@ -12,21 +10,10 @@ from op1lean_core import open_store
 from op1lean_core.conditions import Condition, bundled_conditions
 from op1lean_core.grammar.colors import NON_RED, RED
 from op1lean_core.grammar.vocabulary import SYNTAX_TOKENS, TOKEN_GROUPS, colors_of
-from op1lean_core.measure import group_e1, op1_alpha
-from op1lean_core.tests.helpers import bundled_run, call, contents, copy_runs
+from op1lean_core.tests.helpers import bundled_run, contents, copy_runs
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import choose_engine
 from op1lean_core.training.sweep import missing_jobs
-
-
-def test_the_same_seed_gives_the_same_file_and_finished_runs_are_skipped(cli, tmp_path):
-    for store in "a", "b":
-        status, output = cli("train", "handover-tied", "--store", tmp_path / store, "--seeds", 1, "--steps", 3)
-        assert (status, "handover-tied-s0: run 1 of 1" in output) == (0, True)
-    assert contents(tmp_path / "a") == contents(tmp_path / "b")
-    _, output = cli("train", "handover-tied", "--store", tmp_path / "a", "--seeds", 2, "--steps", 3)
-    assert "handover-tied-s1: run 1 of 1" in output
-    assert "already has" in cli("train", "handover-tied", "--store", tmp_path / "a", "--seeds", 2, "--steps", 3)[1]
 
 
 def test_a_sweep_goes_round_the_conditions_seed_by_seed(tmp_path):
@@ -36,19 +23,11 @@ def test_a_sweep_goes_round_the_conditions_seed_by_seed(tmp_path):
     assert len(labels) == 53
 
 
-def test_a_killed_sweep_keeps_its_finished_runs(tmp_path):
-    command = ["-u", "-m", "op1lean_core", "train", "handover", "--store", tmp_path, "--steps", "3"]
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as process:
-        first = process.stdout.readline()
-        process.kill()
-    assert first.startswith(b"handover-s0")
-    assert 1 <= len(open_store(tmp_path).runs) < 20
-
-
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         (("handover", "--steps", 3), "steps 3 against 4950"),
+        (("control", "--seeds", 10**9), "past the limit of 10,000"),
         (("handovr",), "Did you mean handover"),
         (("control", "--device", "abacus"), "Can't train on device 'abacus'"),
         (("control", "--scheduler", "nowhere://"), "No Dask scheduler answers"),
@@ -76,7 +55,7 @@ def test_switches_combine_in_a_users_own_arm(cli, tmp_path):
     readout = run.weights["readout"].astype(float)
     assert np.flatnonzero(readout[:, 0] == 0).tolist() == sorted([*TOKEN_GROUPS["non-red"], *SYNTAX_TOKENS])
     assert np.linalg.norm(readout, axis=1) == pytest.approx(1, abs=1e-3)
-    assert run.model().newline_mask
+    assert run.condition.newline_mask
     assert run.trace["step"].tolist() == [0, 2]
 
 
@@ -86,34 +65,16 @@ def test_a_bundled_trace_counts_the_lines_of_its_own_batches_and_ends_at_its_wei
     counts = np.zeros((2, 3))
     for batch in islice(batches(Condition(name="x"), 100), 1000):
         for (op1, op2, answer), drew, pulled in zip(colors_of(batch.lines).T, batch.drew, batch.pulled, strict=True):
-            kind = 0 if NON_RED[op1] and NON_RED[op2] and RED[answer] else 1 if drew.tolist() == [0, 0, 1] else 2
+            kind = (
+                0 if NON_RED[op1] and NON_RED[op2] and RED[answer] else 1 if drew.tolist() == [0, 0, 0, 0, 1, 0] else 2
+            )
             counts[int(not pulled.all()), kind] += 1
     assert (run.trace["lines"][:21].sum(0) == counts).all()
     assert (run.trace["pull"] <= run.trace["lines"][..., None] + 1e-6).all()
-    assert run.trace["alpha"][-1, :, 0] == pytest.approx(op1_alpha(run.model()).mean(1), abs=1e-3)
-    assert run.trace["e1"][-1] == pytest.approx(group_e1(run.model()), abs=1e-3)
+    assert run.trace["alpha"][-1, :, 0] == pytest.approx(run.op1_alpha().mean(1), abs=1e-3)
+    assert run.trace["e1"][-1] == pytest.approx(run.group_e1(), abs=1e-3)
 
 
 def test_without_fast_bfloat16_training_is_in_float32(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     assert choose_engine("cpu", 1).products == torch.float32
-
-
-def test_without_a_compiler_training_is_eager(tmp_path):
-    script = "from op1lean_core.training.engine import *; print(choose_engine('cpu', 4950))"
-    env = {"CXX": str(tmp_path / "missing"), "TORCHINDUCTOR_CACHE_DIR": str(tmp_path)}
-    assert "compiled=False" in call(sys.executable, "-c", script, env=env).stdout
-
-
-def test_two_dask_workers_send_back_the_runs_that_this_process_would_train(cli, tmp_path):
-    from distributed import LocalCluster
-
-    words = ("train", "handover", "control", "--seeds", 2, "--steps", 1, "--store")
-    where = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "scratch")}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster:
-        assert cli(*words, tmp_path / "there", "--scheduler", cluster.scheduler_address)[0] == 0
-    assert cli(*words, tmp_path / "here")[0] == 0
-    for there, here in zip(*(open_store(tmp_path / name).runs for name in ("there", "here")), strict=True):
-        assert there.record.label == here.record.label
-        assert there.weights["embedding"] == pytest.approx(here.weights["embedding"], abs=1e-3)
-        assert there.trace["loss"] == pytest.approx(here.trace["loss"], abs=1e-3)

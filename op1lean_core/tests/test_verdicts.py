@@ -1,160 +1,234 @@
-"""The rules that turn values into verdicts."""
+"""The rules that turn values into verdicts, and the sentences that report them."""
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
 import pytest
 from scipy import stats
 
-from op1lean_core import open_store
-from op1lean_core.conditions import bundled_conditions
-from op1lean_core.observations import e1_depth, e5_seeds
-from op1lean_core.observations.followups import f1_arms, rules
-from op1lean_core.observations.registry import tables
-from op1lean_core.observations.seeds import summarise
-from op1lean_core.observations.tables import Table
-from op1lean_core.observations.verdicts import Published, Statement, published, within
-from op1lean_core.report.summary import summary
-from op1lean_core.store.folder import Store
+from op1lean_core import (
+    Evidence,
+    InputError,
+    Observation,
+    Published,
+    Statement,
+    Study,
+    Table,
+    above,
+    below,
+    bundled_conditions,
+    load_study,
+    open_store,
+    within,
+)
+from op1lean_core.analysis import findings
+from op1lean_core.analysis.claims import claims_table, decide, seeds_to_resolve
+from op1lean_core.analysis.prose import quote
+from op1lean_core.analysis.published import PublishedCell, read_published
+from op1lean_core.analysis.seeds import Estimate
+from op1lean_core.analysis.verdicts import Kind
 from op1lean_core.store.run import Imported
-from op1lean_core.tests.helpers import relabelled
+from op1lean_core.studies.followups import f1_arms
+from op1lean_core.tests.helpers import relabelled, store_of, with_record, with_steps
 
 ORIGINAL = Imported(steps=4950, experiment="ex-2.2.11", artifacts={})
 
 
 @pytest.fixture(scope="module")
-def runs():
-    return open_store().runs
+def stand_ins():
+    """A function that makes a store in which bundled weights stand in for so many runs of each condition."""
+    untied = [run for run in open_store() if not run.condition.tied]
 
-
-def store_of(runs, provenance=None, **counts):
-    """Bundled weights standing in for so many runs of each condition."""
-    labels = [(name, seed) for name, count in counts.items() for seed in range(count)]
-    untied = [run for run in runs if not run.condition.tied]
-    made = []
-    for run, (name, seed) in zip(untied[: len(labels)], labels, strict=True):
-        run = relabelled(run, name, seed, **bundled_conditions()[name].condition.model_dump(exclude={"name"}))
-        made.append(
-            replace(run, record=run.record.model_copy(update={"provenance": provenance})) if provenance else run
+    def make(change=lambda run: run, **counts):
+        labels = [(name, seed) for name, count in counts.items() for seed in range(count)]
+        keys = {name: bundled_conditions()[name].condition.model_dump(exclude={"name"}) for name in counts}
+        return store_of(
+            *(change(relabelled(run, n, seed, **keys[n])) for run, (n, seed) in zip(untied, labels, strict=False))
         )
-    return Store(Path("nowhere"), made)
+
+    return make
 
 
-def judge(store, text, row, column="mean", margin=0.15, table="T"):
+def judge(store, text, row, column="mean", margin=0.15, experiment="ex-2.2.11"):
     (name,) = store.conditions
     rows = [{"condition": name, "seeds": len(store.runs), **row}]
-    cells = Table(table, "", "", ("condition",), {column: 3}, lambda store: rows, False)
-    return Published(table, name, (), column, "claim", text, margin, "").judge(store, cells)
-
-
-def test_a_summary_is_the_t_interval_and_one_seed_has_none():
-    values = [0.2, 0.5, 0.4, 0.9]
-    row = summarise(values)
-    assert (row["95% low"], row["95% high"]) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
-    assert summarise([0.3]) == {"seeds": 1, "mean": 0.3, "min": 0.3, "max": 0.3}
+    table = Table("T", "", "", ("condition",), {"seeds": 0, column: 3, "sd": 3}, lambda store: rows)
+    number = Published("T", name, text, column=column, margin=margin, experiment=experiment)
+    return next(PublishedCell(number, table).judge(store))
 
 
 @pytest.mark.parametrize(
     ("mean", "sd", "verdict"),
     [(0.57, 0.05, "reproduced"), (0.59, 0.05, "differs"), (0.52, 0.2, "inconclusive"), (0.9, 0.2, "differs")],
 )
-def test_a_number_is_judged_as_a_second_sample(runs, mean, sd, verdict):
-    row = judge(store_of(runs, handover=5), "0.51", {"mean": mean, "sd": sd})
-    assert row["tolerance"] == pytest.approx(stats.t.ppf(0.975, 4) * sd * math.sqrt(1 / 5 + 1 / 20) + 0.005)
-    assert row["verdict"] == verdict
+def test_a_number_is_judged_as_a_second_sample(stand_ins, mean, sd, verdict):
+    found = judge(stand_ins(handover=5), "0.51", {"mean": mean, "sd": sd})
+    tolerance = stats.t.ppf(0.975, 4) * sd * math.sqrt(1 / 5 + 1 / 20) + 0.005
+    assert (found.readings[0].more["tolerance"], found.verdict) == (pytest.approx(tolerance), verdict)
 
 
-def test_a_correlation_is_judged_on_fishers_z(runs):
-    store, reach = store_of(runs, handover=5), 1.959964 * math.sqrt(1 / 2 + 1 / 17)
+def test_a_correlation_is_judged_on_fishers_z(stand_ins):
+    store, reach = stand_ins(handover=5), 1.959964 * math.sqrt(1 / 2 + 1 / 17)
     edge = math.tanh(math.atanh(0.42) - reach) - 0.005
-    verdicts = [judge(store, "0.42", {"r": edge + side}, "r", 0.3)["verdict"] for side in (0.001, -0.001)]
+    verdicts = [judge(store, "0.42", {"r": edge + side}, "r", 0.3).verdict for side in (0.001, -0.001)]
     assert verdicts == ["inconclusive", "differs"]
 
 
-def test_the_originals_must_match_at_printed_precision_except_in_the_scope(runs):
-    store = store_of(runs, ORIGINAL, control=5)
-    assert judge(store, "0.11", {"mean": 0.114, "sd": 0.05})["verdict"] == "reproduced"
-    assert judge(store, "0.11", {"mean": 0.116, "sd": 0.05})["verdict"] == "differs"
-    assert judge(store, "0.11", {"mean": 0.116, "sd": 0.05}, table="scope-mean")["verdict"] == "reproduced"
+def test_the_originals_must_match_at_printed_precision_unless_the_number_came_from_other_runs(stand_ins):
+    store = stand_ins(lambda run: with_record(run, provenance=ORIGINAL), control=5)
+    assert judge(store, "0.11", {"mean": 0.114, "sd": 0.05}).verdict == "reproduced"
+    assert judge(store, "0.11", {"mean": 0.116, "sd": 0.05}).verdict == "differs"
+    assert judge(store, "0.11", {"mean": 0.116, "sd": 0.05}, experiment="").verdict == "reproduced"
 
 
-def test_few_seeds_or_another_recipe_overrule_a_verdict(runs):
-    false = Statement("claim", "rule", ("handover",), lambda store: within({"x": 1}, high=0))
-    short = runs[0].record.provenance.model_copy(update={"steps": 20})
+def test_the_sources_later_values_are_numbers_of_the_reports_own_runs():
+    numbers = [number for number in load_study("report").published if number.table == "scope-mean"]
+    assert [number.published for number in numbers if number.experiment == "ex-2.2.11"] == ["0.264", "0.18"]
+
+
+FALSE = Statement(
+    "claim",
+    "rule",
+    ("control", "handover"),
+    lambda store: [Evidence("a", -1.0, ("control",), below(0)), Evidence("b", 1.5, ("handover",), below(0))],
+)
+
+
+def test_few_seeds_or_another_recipe_overrule_a_verdict_and_other_seeds_do_not(stand_ins):
     stores = [
-        store_of(runs, handover=5),
-        store_of(runs, handover=4),
-        store_of(runs, control=5),
-        store_of(runs, short, handover=5),
-        Store(Path(), [relabelled(runs[0], "handover")]),
+        stand_ins(control=5, handover=5),
+        stand_ins(lambda run: relabelled(run, run.condition.name, run.seed, first_seed=7), control=5, handover=5),
+        stand_ins(control=5, handover=4),
+        stand_ins(control=5),
+        stand_ins(lambda run: with_steps(run, 20), control=5, handover=5),
+        stand_ins(lambda run: relabelled(run, run.condition.name, run.seed, tau=0.2), control=5, handover=5),
     ]
-    assert [next(false.judge(store))["verdict"] for store in stores] == [
-        "differs",
-        "inconclusive",
-        *["cannot check"] * 3,
+    verdicts = [next(FALSE.judge(store)).verdict for store in stores]
+    assert verdicts == ["differs", "differs", "inconclusive", *["cannot check"] * 3]
+
+
+def test_each_reading_has_its_own_seeds_and_only_one_that_breaks_the_rule_is_marked(stand_ins):
+    rows = claims_table("T", {Kind.STATEMENT}, FALSE.judge).grid(stand_ins(control=5, handover=7)).rows
+    assert [(row["seeds"], row["meets rule"], row.get("verdict")) for row in rows] == [
+        (5, "yes", None),
+        (7, "no", "differs"),
     ]
 
 
-def test_the_summary_counts_a_claim_once_and_lists_the_readings_that_break_it(runs):
-    false = Statement("claim", "rule", ("handover",), lambda store: within({"a": -1, "b": 1, "c": 2}, high=0))
-    parts = summary([row | {"table": "T"} for row in false.judge(store_of(runs, handover=5))])
-    assert parts["Verdicts"].rows == [{"verdict": "differs", "claims": 1}]
-    assert [row["reading"] for row in parts["Claims that differ"].rows] == ["b", "c"]
+def test_a_claim_that_differs_is_one_sentence_and_is_counted_apart_from_expectations(stand_ins):
+    observation = Observation("Q", "", "")
+    observation.claims += [replace(FALSE, says="both are negative"), Statement("quoted", "1", (), None)]
+    seeds = observation.seed_table("seed", "", "", "seed")(lambda run: run.seed)
+    observation.expect("mine", seeds, "handover", rule=above(0))
+    outcomes = findings.all_outcomes(
+        Study("s", "", "", [observation], source="the paper"), stand_ins(control=5, handover=7)
+    )
+    assert [outcome.story for outcome in outcomes if outcome.story] == [
+        "The paper says that both are negative; our rule for that is “rule”, but “b” is 1.5 (7 seeds), "
+        "which misses by 1.5."
+    ]
+    assert findings.tally(outcomes, "the paper") == [
+        "Of the paper's 1 claim about runs, 1 differs.",
+        "Of the paper's 1 claim that no run bears on, 1 can't be checked.",
+        "Of 1 expectation stated here, 1 is supported.",
+    ]
+    assert findings.holds(outcomes, "the paper") == "The paper does not hold on these runs."
 
 
-def test_a_comparison_across_origins_says_so(runs):
-    store = Store(Path(), store_of(runs, ORIGINAL, control=1).runs + store_of(runs[1:], handover=1).runs)
-    (row,) = Statement("claim", "rule", ("control", "handover"), lambda store: within({"x": 1})).judge(store)
-    assert "across origins" in row["note"]
+def test_a_comparison_across_origins_says_so(stand_ins):
+    store = stand_ins(
+        lambda run: run if run.condition.anchor_weight else with_record(run, provenance=ORIGINAL), control=1, handover=1
+    )
+    assert "across origins" in next(FALSE.judge(store)).note
 
 
-def test_all_48_published_numbers_find_their_cell():
-    numbers = [(number, table) for table in tables(False) for number in published(table.name)]
-    assert len(numbers) == 48
-    for number, table in numbers:
-        assert number.column in table.columns
-        assert len(table.labels) == bool(number.condition) + len(number.at)
-
-
-def test_the_correlation_is_scipys(runs):
-    store = store_of(runs, handover=6)
-    points, (row,) = e5_seeds.points.grid(store).rows, e5_seeds.correlation.grid(store).rows
-    expected = stats.pearsonr(*([point[name] for point in points] for name in ("gap", "lean")))
-    assert [row["r"], row["95% low"], row["95% high"]] == pytest.approx([expected[0], *expected.confidence_interval()])
+def estimate(low, high, seeds=9):
+    return Estimate((low + high) / 2, seeds, (high - low) / 2 / stats.t.ppf(0.975, seeds - 1), seeds - 1)
 
 
 @pytest.mark.parametrize(
-    ("number", "bar", "supported", "contradicted", "unresolved"),
+    ("rule", "supported", "contradicted", "unresolved"),
     [
-        (0, 0.1, (-0.09, -0.01), (-0.09, 0.2), (-0.2, 0.01)),
-        (1, 2.4, (0, 2.3), (2.5, 5), (2, 3)),
-        (2, 0.1, (-0.09, 0.09), (-0.3, -0.11), (0, 0.2)),
-        (3, 0.2, (-0.25, -0.01), (-0.09, 0.1), (-0.19, -0.01)),
-        (6, 0.5, (0.1, 0.3), (-0.4, 0.4), (-0.1, 0.9)),
+        (below(-0.1), (-0.3, -0.11), (-0.09, 0), (-0.2, -0.05)),
+        (above(0.9), (0.91, 1), (0.5, 0.89), (0.8, 1)),
+        (within(0.1), (-0.09, 0.09), (-0.3, -0.11), (-0.2, 0.2)),
+        (f1_arms.F1.claims[0].rule, (-0.09, -0.01), (-0.09, 0.2), (-0.2, 0.01)),
+        (f1_arms.F1.claims[2].rule, (-0.09, 0.09), (-0.3, -0.11), (0, 0.2)),
+        (f1_arms.F1.claims[6].rule, (0.1, 0.3), (-0.4, 0.4), (-0.1, 0.9)),
     ],
+    ids=str,
 )
-def test_an_arms_rule_reads_its_interval(number, bar, supported, contradicted, unresolved):
-    rule, scale = f1_arms.EXPECTATIONS[number].rule, 3 / stats.t.ppf(0.975, 8) / 2
-    ends = supported, contradicted, unresolved
-    verdicts = [rules.decide(rule, bar, (low + high) / 2, (high - low) * scale, 9) for low, high in ends]
+def test_an_expectations_rule_reads_its_interval(rule, supported, contradicted, unresolved):
+    verdicts = [decide(rule, estimate(*ends), 9) for ends in (supported, contradicted, unresolved)]
     assert verdicts == ["supported", "contradicted", "unresolved"]
+    assert decide(rule, estimate(*supported, seeds=4), 4) == "unresolved"
+
+
+def test_the_rules_whose_bar_comes_from_the_runs():
+    store = store_of("handover-slot-s1", "readout-clean-s0", "handover-s0", "handover-s1")
+    half, undoes = (f1_arms.F1.claims[number].rule(store) for number in (1, 3))
+    assert half.bar == f1_arms.arms.values(store, "handover", f1_arms.AT_OP1)[0] / 2
+    assert undoes.bar == -f1_arms.differences.value(store, "handover-slot", "lean")
+    for rule, cases in (half, [(0, 0.9), (1.1, 2), (0.9, 1.1)]), (undoes, [(-1.2, -0.1), (-0.4, 0.5), (-0.9, -0.1)]):
+        verdicts = [decide(rule, estimate(low * rule.bar, high * rule.bar), 9) for low, high in cases]
+        assert verdicts == ["supported", "contradicted", "unresolved"]
 
 
 def test_seeds_to_resolve_is_the_first_count_whose_interval_gives_a_verdict():
     first = next(n for n in range(9, 100) if stats.t.interval(0.95, n - 1, 0.05, 0.1 / math.sqrt(n))[1] < 0.1)
-    assert rules.seeds_to_resolve(rules.unmoved, 0.1, 0.05, 0.1, 9) == first
-    assert rules.seeds_to_resolve(rules.unmoved, 0.1, 0, 0.001, 2) == 5
-    assert rules.seeds_to_resolve(rules.unmoved, 0.1, 0.1, 0.1, 9) is None
+    assert seeds_to_resolve(within(0.1), Estimate(0.05, 9, 0.1 / 3, 8)) == first
+    assert seeds_to_resolve(within(0.1), Estimate(0, 2, 0.001, 1)) == 5
+    assert seeds_to_resolve(within(0.1), Estimate(0.1, 9, 0.1 / 3, 8)) is None
 
 
-def test_an_arm_is_paired_with_handover_over_the_seeds_that_both_have(runs):
-    store = store_of(runs, handover=3, **{"skip-cut": 3})
-    store = Store(store.path, [run for run in store.runs if run.record.label != "handover-s0"])
-    arm, base = (e1_depth.depth.values(store, name, 4) for name in ("skip-cut", "handover"))
-    row = f1_arms.differences.grid(store).find("skip-cut", "lean")
-    assert (row["95% low"], row["95% high"]) == pytest.approx(stats.ttest_rel(arm[1:], base).confidence_interval())
-    claims = f1_arms.claims.grid(store).rows
-    assert [claim["verdict"] for claim in claims] == [*["cannot check"] * 5, "unresolved", "cannot check"]
-    assert claims[5]["mean"] == pytest.approx(np.mean(arm[1:] - base))
+@pytest.mark.parametrize(
+    ("value", "ends", "digits", "text"),
+    [
+        (0.5004, (0.468, 0.532), 3, "0.50 (0.47 to 0.53)"),
+        (-0.0027, (-0.0034, -0.002), 4, "−0.0027 (−0.0034 to −0.0020)"),
+        (2163.0, (1958.0, 2368.0), 0, "2,160 (1,960 to 2,370)"),
+    ],
+)
+def test_a_number_is_quoted_at_the_precision_of_its_interval(value, ends, digits, text):
+    assert quote(value, ends, digits, interval=True) == text
+
+
+CLEAN = "table,condition,at,published,margin,claim\nE1-depth,handover,4,-0.50,0.15,The lean\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n") + ",,,,,\r\n",
+        'My numbers;;\n\nTable ;Condition;At;Published;Margin;Claim;\nE1-depth;handover;4;−0,50;0,15;"The\nlean";',
+        CLEAN.replace(",", "\t"),
+    ],
+)
+def test_published_numbers_read_the_same_as_a_spreadsheet_saves_them(tmp_path, saved):
+    found = []
+    for text in CLEAN, saved:
+        (tmp_path / "p.csv").write_text(text, encoding="utf-8", newline="")
+        found.append([replace(number, declared="") for number in read_published(tmp_path / "p.csv")])
+    assert (
+        found[0] == found[1] == [Published("E1-depth", "handover", "-0.50", ("4",), "", "The lean", 0.15, declared="")]
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("-0.50", "half", "p.csv:2: published: 'half' is not a number"),
+        ("-0.50", '"1,234"', "p.csv:2: published: '1,234' could be thousands"),
+        ("margin", "margn", "p.csv:1: There is no column 'margn'"),
+        ("The lean", "The lean, roughly", "p.csv:2: A cell is under no column"),
+        ("E1-depth", "E1-dept", "p.csv:2: There is no table 'E1-dept'"),
+        (",4,", ",,", "p.csv:2: A row of E1-depth is named by condition and slice"),
+        (",4,", ",7,", "p.csv:2: E1-depth: There is no slice '7'"),
+        ("handover", "handovr", "p.csv:2: E1-depth: There is no condition 'handovr'"),
+    ],
+)
+def test_a_faulty_published_number_is_refused_at_its_line(three, tmp_path, old, new, cause):
+    (tmp_path / "p.csv").write_text(CLEAN.replace(old, new))
+    depth = load_study("report").observations[1]
+    with pytest.raises(InputError, match=cause):
+        Study("s", "", "", [depth], published=tmp_path / "p.csv").judgements(depth, three)

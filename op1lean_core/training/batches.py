@@ -41,7 +41,7 @@ def batches(condition: Condition, model_seed: int) -> Iterator[Batch]:
         pulled, counts = pulled_roles(visible, drew, condition)
         at = np.nonzero(drew.any(-1) & counts)
         inputs, targets = windows.tokens(stream)
-        whole = visible[at].all(-1)
+        whole = np.all(visible[at], axis=1)
         yield Batch(inputs, targets, at[0], positions[at], pulled[at], whole, lines[at], drew[at])
         if step % EPOCH == 0:
             # The source scores a validation batch here. Only its draws matter to what follows.

@@ -156,7 +156,9 @@ def finding(store: Store) -> str:
         changes = {name: f"{name} ({differences.say(store, name, quantity)})" for name in names}
         words = {-1: "lower on", 1: "higher on", 0: "not clearly changed on"}
         by_sign = {sign: [name for name in names if differences.sign(store, name, quantity) == sign] for sign in words}
-        return "; ".join(f"{words[sign]} {listing(map(changes.get, found))}" for sign, found in by_sign.items() if found)
+        return "; ".join(
+            f"{words[sign]} {listing(map(changes.get, found))}" for sign, found in by_sign.items() if found
+        )
 
     first, in_context = (arms.say(store, HANDOVER, quantity) for quantity in LEANS)
     return (

@@ -6,8 +6,6 @@ import numpy as np
 from scipy.special import softmax
 
 from op1lean_core import (
-    COLOR_ROLES,
-    LABEL_CHANCE,
     LINE,
     NON_RED,
     OP1,
@@ -19,14 +17,16 @@ from op1lean_core import (
     Row,
     Run,
     Store,
-    answer_label_chance,
+    bundled_conditions,
     cells,
     colors_of,
     crop_runs,
     held_out_lines,
+    label_chances,
     listing,
     once,
     shared,
+    training_lines,
 )
 from op1lean_core.studies.followups.placements import BOTH, FIRST, IN_CONTEXT, PLACEMENTS
 from op1lean_core.studies.report.common import COLUMNS, HANDOVER, REPORTED, before_syntax
@@ -122,7 +122,8 @@ def margin(store: Store) -> Iterator[Row]:
 def fragments(run: Run) -> Cells:
     if not _reported(run):
         return {}
-    order, lines, found = run.condition.order, run.condition.lay_out(plain_lines()), {}
+    order, lines = run.condition.order, run.condition.lay_out(plain_lines())
+    found: dict[tuple[str, ...], float] = {}
     for start, first in enumerate(order):
         found |= cells([run.read(lines[:, start:]).alpha[-1].mean(0)], [first], order[start:])
     return found
@@ -132,16 +133,15 @@ def fragments(run: Run) -> Cells:
     "hidden",
     "Labelled visits whose evidence is hidden",
     "For each run of roles that a window can show, the share of handover's labelled visits in which no visible token "
-    "drew the label. It follows from the grammar, over all ops and pairs, and needs no runs.",
+    "drew the label. It follows from the training corpus, and needs no runs.",
     ("seen",),
     {"share of visits": 4, "hidden": 4},
 )
 def hidden(store: Store) -> Iterator[Row]:
-    chances = LABEL_CHANCE[:, None], LABEL_CHANCE[None, :], answer_label_chance()
-    misses = 1 - np.stack(np.broadcast_arrays(*chances))
+    misses = 1 - label_chances(training_lines(), bundled_conditions()[HANDOVER]).T
     visible, frequencies = crop_runs()
-    labelled = 1 - misses.prod(0).mean()
-    shares = np.array([1 - (1 - misses[seen[COLOR_ROLES]].prod(0).mean()) / labelled for seen in visible])
+    in_view = np.array([1 - misses[seen].prod(0).mean() for seen in visible])
+    shares = 1 - in_view / (1 - misses.prod(0).mean())
     yield {"seen": "any", "share of visits": frequencies.sum(), "hidden": frequencies @ shares}
     for seen, frequency, share in zip(visible, frequencies, shares, strict=True):
         yield {"seen": run_name(seen), "share of visits": frequency, "hidden": share}
