@@ -22,13 +22,19 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install
-        run: python -m pip install torch==2.13.0 -e .
+        shell: bash
+        run: |
+          python -m pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+          python -m pip install -e .
       # The plugin writes each failure, and the verdicts, to the job summary.
       - name: Recompute the tables
         run: python -m pytest checks --followups --regression-artifacts=obtained
+      - name: Recompute the mechanism study
+        if: ${{ !cancelled() }}
+        run: python -m pytest checks --study=mechanism --regression-artifacts=obtained/mechanism
       - name: Upload the obtained snapshots
         if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: obtained-${{ matrix.os }}
           path: obtained

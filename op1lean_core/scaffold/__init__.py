@@ -25,7 +25,7 @@ def scaffold(folder: Path) -> None:
     files = {}
     for file, template in _TEMPLATES.items():
         if not (path := folder / file).exists():
-            files[path] = (Path(__file__).parent / "files" / template).read_bytes().replace(b"NAME", name.encode())
+            files[path] = (Path(__file__).parent / "files" / template).read_bytes().replace(b"{{name}}", name.encode())
         elif file not in _OPTIONAL:
             raise InputError(f"{path}: exists, and a new study would replace it. Name another folder.")
     write_whole(files)

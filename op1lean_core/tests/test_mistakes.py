@@ -1,10 +1,11 @@
 """Each mistake, alone, fails the tests that should catch it. None is made by editing source text."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
-from hypothesis import Phase, settings
+from hypothesis import Phase
 
 from op1lean_core import load_study, open_store, paths
 from op1lean_core.anchor import crops, pull, shares
@@ -107,10 +108,8 @@ def run(store, *options):
 @pytest.fixture(scope="module")
 def sound(recorded):
     """The tests that pass with no mistake. This also loads them, with no shrinking, before any mistake is made."""
-    register = settings.register_profile
     with pytest.MonkeyPatch.context() as patch:
-        unshrunk = {"phases": [Phase.explicit, Phase.generate], "report_multiple_bugs": False}
-        patch.setattr(settings, "register_profile", lambda name, **keys: register(name, **keys | unshrunk))
+        patch.setattr("hypothesis.Phase", SimpleNamespace(**{**Phase.__members__, "shrink": Phase.generate}))
         outcomes = run(recorded, "-k", "not stored")
     assert not outcomes.failed
     return outcomes.passed
