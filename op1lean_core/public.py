@@ -4,7 +4,7 @@ from op1lean_core.analysis.claims import Statement
 from op1lean_core.analysis.comparing import DifferenceTable
 from op1lean_core.analysis.marks import Plot
 from op1lean_core.analysis.observation import Observation
-from op1lean_core.analysis.prose import capital, counted, listing, number
+from op1lean_core.analysis.prose import counted, listing, number
 from op1lean_core.analysis.published import Published
 from op1lean_core.analysis.regions import Region, Rule, above, below, between, within
 from op1lean_core.analysis.seeds import Cells, SeedTable, cells

@@ -91,7 +91,7 @@ class Plot:
             ax.plot(x, mean, look.marker, color=look.color, markeredgecolor="white", label=name, gid=f"mean {name}")
             self.mark_published(ax, x, [self.published(table, name, *fixed, tick) for tick in rows], name)
         ax.axhline(0, color=FAINT, linewidth=0.8, zorder=1)
-        crowded = len(ticks) * max(len(str(tick)) for tick in ticks or [""]) > (48 if self.narrow else 100)
+        crowded = len(ticks) * max(len(str(tick)) for tick in ticks or [""]) > (44 if self.narrow else 100)
         slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         ax.set_xticks(range(len(ticks)), [str(tick) for tick in ticks], **slant)
         ax.set(xlabel=table.labels[-1], ylabel=table.quantity, xlim=(-0.5, max(len(ticks), 1) - 0.5))

@@ -89,6 +89,7 @@ def test_the_page_and_its_figures_follow_dark_mode(opened, scheme, dark):
 
     assert [bright("body", "backgroundColor"), bright(".wide svg > g > g > path", "fill")] == [not dark] * 2
     assert [bright("body", "color"), bright(".wide text", "fill")] == [dark] * 2
+    assert bright('.wide defs path[style*="#000000"]', "stroke") is dark  # The published crosses and the ticks.
 
 
 def test_a_differing_claim_links_to_its_table_and_only_its_broken_readings_are_marked(opened):
