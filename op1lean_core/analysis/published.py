@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from difflib import get_close_matches
 from pathlib import Path
 
 from scipy.special import ndtri
@@ -132,9 +133,11 @@ def read_published(path: Path) -> list[Published]:
     numbers = []
     with blaming(f"{path}:{reader.line_num}"):
         names = [name.lower() for name in header]
+        absent = [column for column in COLUMNS if column not in names]
         for name in filter(None, names):
-            if name not in COLUMNS:
-                raise unknown("column", name, COLUMNS)
+            # A column of the user's own is ignored, unless it looks like one of ours that is misspelt.
+            if name not in COLUMNS and get_close_matches(name, absent, cutoff=0.75):
+                raise unknown("column", name, absent)
             if names.count(name) > 1:
                 raise InputError(f"The column {name} is there twice.")
     for row in filter(any, rows):
@@ -142,6 +145,8 @@ def read_published(path: Path) -> list[Published]:
             if any(cell for place, cell in enumerate(row) if place >= len(names) or not names[place]):
                 raise InputError(f"A cell is under no column. Put quotes round text that holds a {delimiter!r}.")
             numbers.append(_from_cells(dict.fromkeys(COLUMNS, "") | dict(zip(names, row, strict=False)), where))
+    if not numbers:
+        raise InputError(f"{path}: lists no number under its header.")
     return numbers
 
 

@@ -42,7 +42,7 @@ ROWS = {
     "F4-lean": (f4_no_shortcuts.placed_lean, [["alone", 4], ["after others", 4]]),
     "F4-shares": (f4_no_shortcuts.shares, [["alone", "over crops", 4], ["after others", "over crops", 4]]),
     "F5-cost": (f5_cost.cost, [[group, "change"] for group in f5_cost.GROUPS]),
-    "M2-differences": (m2_cut_lines.differences, [["N first"], ["N in context"]]),
+    "M2-differences": (m2_cut_lines.differences, None),
     "M4-criteria": (m4_recipe.criteria, None),
     "M5-arms": (m5_other_concept.arms, None),
 }

@@ -202,6 +202,7 @@ CLEAN = "table,condition,at,published,margin,claim\nE1-depth,handover,4,-0.50,0.
         "\ufeff" + CLEAN.replace("\n", "\r\n") + ",,,,,\r\n",
         'My numbers;;\n\nTable ;Condition;At;Published;Margin;Claim;\nE1-depth;handover;4;−0,50;0,15;"The\nlean";',
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", ",remarks\n"),
     ],
 )
 def test_published_numbers_read_the_same_as_a_spreadsheet_saves_them(tmp_path, saved):

@@ -1,13 +1,25 @@
 """What makes the lean, and what removes it? M1 to M5, on twelve arms beside the report's and the follow-ups' runs."""
 
-from op1lean_core import FIXTURES, SNAPSHOTS, Study, bundled_conditions
+from contextlib import suppress
+
+from op1lean_core import FIXTURES, SNAPSHOTS, MissingError, Store, Study, bundled_conditions
 from op1lean_core.studies import followups
 from op1lean_core.studies.mechanism.arms import ARMS
 from op1lean_core.studies.mechanism.m1_first_token import M1
-from op1lean_core.studies.mechanism.m2_cut_lines import M2
+from op1lean_core.studies.mechanism.m2_cut_lines import M2, routes
 from op1lean_core.studies.mechanism.m3_color_next import M3
-from op1lean_core.studies.mechanism.m4_recipe import M4, finding
+from op1lean_core.studies.mechanism.m4_recipe import M4, recipes_finding
 from op1lean_core.studies.mechanism.m5_other_concept import M5
+
+
+def _finding(store: Store) -> str:
+    """What makes the lean, and what removes it, as far as the store can say."""
+    said = []
+    for part in routes, recipes_finding:
+        with suppress(MissingError):
+            said.append(part(store))
+    return " ".join(said)
+
 
 study = Study(
     "mechanism",
@@ -20,5 +32,5 @@ study = Study(
     runs=FIXTURES / "mechanism",
     snapshots=SNAPSHOTS / "mechanism",
     extends=followups.study,
-    finding=finding,
+    finding=_finding,
 )

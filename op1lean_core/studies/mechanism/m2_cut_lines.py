@@ -66,28 +66,34 @@ for _arm, _claim, _quantity, _region, _baseline, _note in (
 
 @M2.figure(
     differences,
-    f"Each arm's N less handover's, first and in context. {INTERVALS} skip-cut, from the follow-ups, is set apart.",
+    f"Each arm less handover, first and in context: N above, and red's own α below. {INTERVALS} skip-cut, from the "
+    "follow-ups, is set apart.",
 )
 def _differences(plot: Plot) -> None:
-    plot.intervals(differences, {quantity: [quantity] for quantity in (N_FIRST, N_CONTEXT)}, [SKIP_CUT])
+    panels = {quantity: [quantity] for quantity in (N_FIRST, N_CONTEXT, RED_FIRST, RED_CONTEXT)}
+    plot.intervals(differences, panels, [SKIP_CUT])
+
+
+def routes(store: Store) -> str:
+    """What closing each route does to N."""
+    cuts = {"with-start": "whose start is cut", SKIP_CUT: "cut before the answer", "whole": "cut at either end"}
+    said = [
+        f"{listing(differences.say(store, arm, n) for n in (N_FIRST, N_CONTEXT))} for lines {cut} ({arm})"
+        for arm, cut in cuts.items()
+        if arm in differences.conditions(store)
+    ]
+    if not said:
+        raise MissingError(f"the store has no {listing(cuts, 'or')} runs that can be compared with handover")
+    first, in_context = (arms.say(store, HANDOVER, n) for n in (N_FIRST, N_CONTEXT))
+    return (
+        f"On handover, the standard recipe, non-red colors lean {first} with op1 first and {in_context} after other "
+        f"lines. Dropping the pull changes those two by {'; by '.join(said)}."
+    )
 
 
 @M2.finding
 def _finding(store: Store) -> str:
-    routes = {
-        "with-start": "lines whose start is cut",
-        SKIP_CUT: "lines cut before the answer",
-        "whole": "all cut lines",
-    }
-    said = [
-        f"{differences.say(store, arm, N_FIRST)} and {differences.say(store, arm, N_CONTEXT)} for {lines} ({arm})"
-        for arm, lines in routes.items()
-        if arm in differences.conditions(store)
-    ]
-    if not said:
-        raise MissingError(f"the store has no {listing(routes, 'or')} runs that can be compared with handover")
-    first, in_context = (arms.say(store, HANDOVER, quantity) for quantity in (N_FIRST, N_CONTEXT))
-    return (
-        f"On handover the non-red lean, N, is {first} with op1 first and {in_context} in context. Dropping the pull "
-        f"changes these by {listing(said)}. {fared(M2.judgements(store))}"
-    )
+    red = {arm: min(arms.value(store, arm, q) for q in (RED_FIRST, RED_CONTEXT)) for arm in arms.conditions(store)}
+    lost = [arm for arm, alpha in red.items() if alpha < 0.9]
+    warning = f" Red's own α at op1 is under 0.9 on {listing(lost)}, so a low lean there is no remedy." * bool(lost)
+    return f"{routes(store)} {fared(M2.judgements(store))}{warning}"

@@ -177,16 +177,19 @@ def _curves(plot: Plot) -> None:
 
 
 @M4.finding
-def finding(store: Store) -> str:
+def recipes_finding(store: Store) -> str:
     if CONTAINED not in store.conditions:
         raise MissingError(f"the store has no {CONTAINED} runs")
     ours, theirs = (
         listing(criteria.say(store, name, n) for n in (N_FIRST, N_CONTEXT)) for name in (CONTAINED, HANDOVER)
     )
     said = [
-        f"The recipe {CONTAINED} {recipes.row(store, CONTAINED)['outcome']}. Its non-red colors lean {ours}, first and "
+        f"The recipe {CONTAINED}, which pulls only where the evidence is in view and keeps the anti term up, "
+        f"{recipes.row(store, CONTAINED)['outcome']}. Its non-red colors lean {ours}, first and "
         f"in context, against handover's {theirs}. {fared(_judged(store, CONTAINED))}"
     ]
     if TIGHT in store.conditions:
-        said.append(f"{TIGHT} {recipes.row(store, TIGHT)['outcome']}. {fared(_judged(store, TIGHT))}")
+        said.append(
+            f"With a rising anti term, {TIGHT} {recipes.row(store, TIGHT)['outcome']}. {fared(_judged(store, TIGHT))}"
+        )
     return " ".join(said)
