@@ -1,4 +1,4 @@
-"""Install each dependency at its lower bound into a folder, for `tox -e oldest`. tox itself pins torch to its bound."""
+"""Install each dependency at its lower bound into a folder, for `tox -e oldest`. tox pins torch to its own."""
 
 import shutil
 import subprocess

@@ -10,6 +10,8 @@ from op1lean_core.studies.mechanism.arms import (
     FIVE_SLICES,
     N_CONTEXT,
     N_FIRST,
+    RED_CONTEXT,
+    RED_FIRST,
     UNTRIED,
     fared,
     leans,
