@@ -1,7 +1,7 @@
 """Does the report hold? Its observations E1 to E7, on the runs of its four conditions."""
 
 from op1lean_core import BLOCKS, FIXTURES, SNAPSHOTS, Store, Study, bundled_conditions
-from op1lean_core.studies.report.common import CONTROL, REPORTED, foremost
+from op1lean_core.studies.report.common import CONTROL, HANDOVER, REPORTED, foremost
 from op1lean_core.studies.report.e1_depth import E1, depth
 from op1lean_core.studies.report.e2_positions import E2
 from op1lean_core.studies.report.e3_readout import E3
@@ -21,8 +21,10 @@ def _finding(store: Store) -> str:
         if CONTROL in store.conditions.keys() - {name}
         else ""
     )
+    standard = ", the standard recipe" * (name == HANDOVER and store.as_listed(name))
     return (
-        f"On {name}, the average color as the first operand ends with a cosine of {lean} to the axis{beside}. "
+        f"On {name}{standard}, the average color as the first operand ends with a cosine of {lean} to the "
+        f"axis{beside}. "
         f"There the axis supplies {contribution.say(store, name, 'op1')} of the {log_odds.say(store, name, 'op1')} "
         "nats by which the model expects a syntax word next, and not a color."
     )
