@@ -72,7 +72,7 @@ def _odds(cosines: Tensor, gain: Tensor, mask: Tensor, dim: int) -> Tensor:
 
 
 def attend_by_products(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tensor, operands: torch.dtype) -> Tensor:
-    """The same, for (head, sequence, feature, position) arrays and a (sequence, key, query) mask."""
+    """softmax(gain·k·q + mask)·v, for (head, sequence, feature, position) arrays and a (sequence, key, query) mask."""
     k, v = k.to(operands).contiguous(), v.to(operands).contiguous()
     if q.requires_grad:
         q = q.to(operands).contiguous()

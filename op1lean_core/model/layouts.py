@@ -13,7 +13,9 @@ from op1lean_core.grammar.vocabulary import NEWLINE_TOKEN
 from op1lean_core.model.kernels import VECTOR, attend_by_products, attend_by_rows
 
 _PAIRS = 4
+"""Of features in a head."""
 _EARLY = 32
+"""Half a training window."""
 
 
 class Layout(Protocol):

@@ -20,6 +20,7 @@ from op1lean_core.model.settings import plain_float32
 from op1lean_core.reading.edits import Edit, apply
 
 BATCH_TOKENS = 3200
+"""Few enough that a batch's states stay in cache."""
 
 
 class Visit(NamedTuple):
@@ -43,7 +44,7 @@ Visitor = Callable[[Visit], None]
 
 @contextmanager
 def _workers() -> Iterator[Callable[[Callable[[Any], None], Iterable[Any]], object]]:
-    """A batch per core is half again as fast as splitting each small operation between the cores."""
+    """A batch per core is faster than splitting each small operation between the cores."""
     threads = torch.get_num_threads()
 
     def use_one_thread() -> None:

@@ -42,8 +42,15 @@ def page(parts: Sequence[tuple[Study, Store]]) -> str:
 def _inline_svg(figure: Figure, study: Study, store: Store, narrow: bool) -> Markup:
     """Inline, so that the page's style can turn it dark. matplotlib has escaped the text in it."""
     svg = render(figure, study, store, "svg", narrow).decode()
+    svg = re.sub(r">\n *<", "><", svg)
     svg = re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
-    return Markup(re.sub(r"\n *", " ", re.sub(r'<g id="[^"]*"', "<g", svg)))
+    return Markup(re.sub(r"<[^>]*>", _shortened, svg))
+
+
+def _shortened(tag: re.Match[str]) -> str:
+    """Without the ids that would repeat in a page, and with coordinates to a hundredth of a point."""
+    unnamed = re.sub(r'^<g id="[^"]*"', "<g", tag[0])
+    return re.sub(r"(?<=\d\.\d\d)\d+", "", " ".join(unnamed.split()))
 
 
 def _packed_csv(table: Table, store: Store) -> str:

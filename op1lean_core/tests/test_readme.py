@@ -1,85 +1,130 @@
-"""The README's figures are the snapshots'."""
+"""The numbers in the README and the findings are the snapshots', and the reference names all that users import."""
 
-from collections import Counter
+import re
+from functools import cache
 
 import pytest
-from op1lean_core.observations.verdicts import REPORTED, published
 
-from op1lean_core import paths
+import op1lean_core
+from op1lean_core import load_study, paths
+from op1lean_core.analysis.prose import quote
 from op1lean_core.report.drift import parse, read_snapshot
-from op1lean_core.report.summary import HEADLINES
-from op1lean_core.tests.helpers import ARMS
+from op1lean_core.studies.followups.f1_arms import ARMS
+from op1lean_core.studies.mechanism.arms import CUT_ARMS
+from op1lean_core.studies.report.common import REPORTED
 
-README = (paths.ROOT / "README.md").read_text(encoding="utf-8")
+README, FINDINGS, REFERENCE = (
+    re.sub(r"\n(?=[^\n|#-])", " ", (paths.ROOT / name).read_text(encoding="utf-8")).replace("   ", " ")
+    for name in ("README.md", "docs/findings.md", "docs/python.md")
+)
 
 
+@cache
 def rows(name):
-    header, *body = parse(read_snapshot(paths.SNAPSHOTS / f"{name}.md"))[1]
+    (path,) = paths.SNAPSHOTS.rglob(f"{name}.md")
+    header, *body = parse(read_snapshot(path))[1]
     return [dict(zip(header, line, strict=True)) for line in body]
+
+
+def quoted(row, interval=True):
+    ends = float(row["95% low"]), float(row["95% high"])
+    return quote(float(row["mean"]), ends, len(row["mean"].partition(".")[2]), interval)
 
 
 def cell(name, *labels):
     return next(row for row in rows(name) if tuple(row.values())[: len(labels)] == labels)
 
 
-def headline_row(condition):
-    cells = [condition, cell("runs-conditions", condition)["runs"]]
-    for name, (_, at) in HEADLINES.items():
-        (theirs,) = (number.text for number in published(name) if (number.condition, number.at) == (condition, at))
-        cells.append(f"{cell(name, condition, *at)['mean']} ({theirs})")
-    return f"| {' | '.join(cells)} |"
+def said(name, *labels, interval=True):
+    return quoted(cell(name, *labels), interval)
 
 
-def verdict_sentence():
-    names = [path.stem for path in paths.SNAPSHOTS.glob("*-claims.md")]
-    n = Counter({(name, row["claim"]): row["verdict"] for name in names for row in rows(name)}.values())
-    return (
-        f"Of {n.total()} claims, **{n['reproduced']} are reproduced and {n['differs']} differ**; "
-        f"{n['inconclusive']} are inconclusive, and {n['cannot check']} can't be checked."
+def has_row(text, name, *cells):
+    return any(line.startswith(f"| {name} |") and " | ".join(cells) in line for line in text.splitlines())
+
+
+@pytest.mark.parametrize("text", [README, FINDINGS], ids=["README", "findings"])
+def test_every_interval_is_a_snapshots_at_the_precision_that_it_supports(text):
+    names = [path.stem for path in paths.SNAPSHOTS.rglob("*-*.md") if not path.stem.startswith("runs")]
+    known = {quoted(row) for name in names for row in rows(name) if "mean" in row and row.get("95% low", "–") != "–"}
+    found = re.findall(r"−?[\d.,]+ \(−?[\d.,]+ to −?[\d.,]+\)", text)
+    assert found
+    assert [interval for interval in found if interval not in known] == []
+
+
+@pytest.mark.parametrize("condition", REPORTED)
+def test_the_headline_row_is_the_snapshots_beside_the_published_values(condition):
+    theirs = {(n.table, n.labels): n.published.replace("-", "−") for n in load_study("report").published}
+    at = {"E1-depth": (condition, "4"), "E3-gap": (condition,), "E4-contribution": (condition, "op1")}
+    assert has_row(
+        README, condition, *(f"{said(t, *labels, interval=False)} ({theirs[t, labels]})" for t, labels in at.items())
     )
 
 
-def test_the_headline_table_is_the_snapshots():
-    assert "\n".join(map(headline_row, REPORTED)) in README
+@pytest.mark.parametrize("index", ["README.md", "mechanism/README.md"])
+def test_the_counts_of_verdicts_are_the_indexs(index):
+    counts = re.findall(
+        r"Of (?:the report's \d+|\d+ expectations stated).*?\.",
+        " ".join(read_snapshot(paths.SNAPSHOTS / index).split()),
+    )
+    assert counts
+    assert all(sentence.replace(" stated here", "") in README for sentence in counts)
 
 
-def test_the_verdict_counts_are_the_snapshots():
-    assert verdict_sentence() in README
+@pytest.mark.parametrize("arm", ARMS)
+def test_a_followup_arms_row_has_both_placements_and_its_verdict(arm):
+    (verdict,) = {row["verdict"] for row in rows("F1-claims") if row["claim"].startswith(f"{arm}:")}
+    both = [said("F1-differences", arm, lean) for lean in ("lean", "lean in context")]
+    assert has_row(README, arm, *both)
+    assert has_row(FINDINGS, arm, f"{verdict} |")
 
 
-def with_interval(name, *labels):
-    return "{mean} ({95% low} to {95% high})".format_map(cell(f"followups/{name}", *labels))
+@pytest.mark.parametrize("arm", [*CUT_ARMS, "skip-cut"])
+def test_a_cut_line_arms_row_is_the_snapshots(arm):
+    changes = [said("M2-differences", arm, quantity) for quantity in ("N first", "N in context")]
+    red = [said("M2-arms", arm, f"red α {placed}", interval=False) for placed in ("first", "in context")]
+    assert has_row(FINDINGS, arm, *changes, " and ".join(red))
+
+
+def test_the_recipes_criteria_and_outcomes_are_the_snapshots():
+    names = "handover", "flat-anti", "contained", "contained-tight"
+    for quantity in dict.fromkeys(row["quantity"] for row in rows("M4-criteria")):
+        assert has_row(FINDINGS, quantity, *(said("M4-criteria", name, quantity) for name in names)), quantity
+    for row in rows("M4-recipes"):
+        assert f"`{row['recipe']}` {row['outcome']}" in FINDINGS
+    assert f"`contained` {cell('M4-recipes', 'contained')['outcome']}" in README
+
+
+def test_every_expectation_that_is_not_supported_is_named():
+    claims = [row for number in range(2, 6) for row in rows(f"M{number}-claims") if row["verdict"] != "supported"]
+    assert all(has_row(FINDINGS, row["claim"], quoted(row), row["verdict"]) for row in claims)
 
 
 @pytest.mark.parametrize(
     "labels",
     [
-        ("F1-differences", "handover-tied", "lean"),
-        ("F1-differences", "handover-slot", "lean"),
         ("F2-half-way", "handover", "gap's lead"),
-        ("F4-lean", "handover", "after others", "4"),
-        ("F4-lean", "skip-cut", "after others", "4"),
+        ("F2-half-way", "handover-tied", "gap's lead"),
         ("F5-cost", "handover", "non-red", "change"),
-        ("F5-cost", "handover", "red", "change"),
+        ("F5-cost", "control", "non-red", "change"),
+        ("F5-cost", "handover", "red at op1", "change"),
+        ("F5-cost", "handover", "red at op2 alone", "change"),
+        ("M3-lean", "postfix", "N in context"),
+        ("M5-differences", "difference-whole", "lean first"),
     ],
 )
-def test_the_followup_findings_are_the_snapshots(labels):
-    assert with_interval(*labels) in README
+def test_a_further_finding_is_the_snapshots(labels):
+    assert said(*labels) in FINDINGS
 
 
-@pytest.mark.parametrize("arm", ARMS)
-def test_an_arms_row_is_the_snapshots(arm):
-    (verdict,) = {row["verdict"] for row in rows("followups/F1-claims") if row["claim"].startswith(f"{arm}:")}
-    (line,) = (line for line in README.splitlines() if line.startswith(f"| {arm} |"))
-    assert with_interval("F1-differences", arm, "lean") in line
-    assert line.endswith(f": {verdict} |")
+def test_the_numbers_that_have_no_interval_are_the_snapshots():
+    assert f"{float(cell('M1-hidden', 'any')['hidden']) * 100:.0f}% of labelled visits" in README
+    pull = cell("F3-pull", "handover", "all", "4")
+    assert f"took {float(pull['in training']):.3f} of the pull" in FINDINGS
+    assert f"estimate of {float(pull['estimate']):.3f}" in FINDINGS
+    (needed,) = (row["seeds to resolve"] for row in rows("F1-claims") if "prompt-span" in row["claim"])
+    assert f"about {needed} seeds" in FINDINGS
 
 
-def test_the_seeds_still_needed_are_the_snapshots():
-    (needed,) = (row["seeds to resolve"] for row in rows("followups/F1-claims") if "prompt-span" in row["claim"])
-    assert f"prompt-span would need about {needed}," in README
-
-
-def test_the_real_pull_is_the_snapshots():
-    row = cell("followups/F3-pull", "handover", "all", "4")
-    assert f"took {row['in training']} of the pull on E7's lines, against an estimate of {row['estimate']}." in README
+def test_the_reference_has_every_public_name():
+    assert [name for name in dir(op1lean_core) if not re.search(rf"\b{name}\b", REFERENCE)] == []
