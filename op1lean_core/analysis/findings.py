@@ -32,6 +32,7 @@ class Outcome(NamedTuple):
 
 
 def outcomes(study: Study, observation: Observation, store: Store) -> list[Outcome]:
+    own = [table.name for table in study.tables()]
     return [
         Outcome(
             observation.name,
@@ -39,7 +40,7 @@ def outcomes(study: Study, observation: Observation, store: Store) -> list[Outco
             bool(judgement.conditions),
             str(judgement.verdict),
             _story(judgement, study.source) if judgement.verdict.against else "",
-            judgement.table or f"{observation.name}-claims",
+            judgement.table if judgement.table in own else f"{observation.name}-claims",
         )
         for judgement in study.judgements(observation, store)
     ]

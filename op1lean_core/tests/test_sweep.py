@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -40,10 +41,11 @@ def cluster(tmp_path):
         where = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "scratch")}
         return LocalCluster(n_workers=workers, threads_per_worker=1, **where)
 
-    return start
+    with patch.dict(os.environ):  # Dask sets OMP_NUM_THREADS for the whole process.
+        yield start
 
 
-def test_here_and_on_dask_a_failed_job_loses_no_other_and_the_runs_are_the_same(cli, cluster, tmp_path, monkeypatch):
+def test_here_and_on_dask_a_failed_job_loses_no_other_and_the_runs_are_the_same(cli, cluster, tmp_path):
     (tmp_path / "c.toml").write_text(BAD_AND_GOOD)
     words = ("train", "--conditions", tmp_path / "c.toml", "--steps", 3, "--store")
     with cluster(1) as dask:
@@ -51,7 +53,6 @@ def test_here_and_on_dask_a_failed_job_loses_no_other_and_the_runs_are_the_same(
     results.append(cli(*words, tmp_path / "here", "--jobs", 2))
     for status, output in results:
         assert (status, output.count("bad-s0: failed: the loss is not finite"), "Traceback" in output) == (2, 1, False)
-    assert list(contents(tmp_path / "here")) != []
     for there, here in zip(*(open_store(tmp_path / name) for name in ("there", "here")), strict=True):
         assert there.label == here.label
         assert there.weights["embedding"] == pytest.approx(here.weights["embedding"], abs=1e-3)

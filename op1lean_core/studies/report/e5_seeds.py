@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from op1lean_core import BLOCKS, Evidence, Observation, Plot, Row, Store, above, listing
-from op1lean_core.studies.report.common import UNTIED, lean, overlap
+from op1lean_core.studies.report.common import NOT_KNOWN, UNTIED, lean, overlap
 from op1lean_core.studies.report.e3_readout import gap
 
 E5 = Observation(
@@ -38,7 +38,8 @@ def correlation(store: Store) -> Iterator[Row]:
 @E5.table(
     "points",
     "Each run's gap and lean",
-    "The gap is the readout's e₁ on syntax words less that on colors. The lean is α at op1 after the last block.",
+    "The gap is the readout's e₁ on syntax words less that on colors. The lean is α at op1 after the last block. "
+    + NOT_KNOWN,
     ("condition", "seed"),
     {"gap": 3, "lean": 3},
 )
