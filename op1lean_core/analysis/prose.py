@@ -27,10 +27,14 @@ def number(value: float, digits: int | None = None) -> str:
 
 
 def quote(value: float, ends: tuple[float, float] | None, digits: int, interval: bool = False) -> str:
-    """A value to the first digit of its interval's half-width, with at most `digits` decimals."""
+    """A value to the first digit of its interval's half-width, or to hundredths if that is under 0.2.
+
+    It has at most `digits` decimals.
+    """
     if ends is None:
         return number(value, min(digits, max(2, 1 - _magnitude(value))))
-    digits = min(digits, max(-_magnitude((ends[1] - ends[0]) / 2), -1))
+    half = (ends[1] - ends[0]) / 2
+    digits = min(digits, max(-_magnitude(half), 2 if half < 0.2 else -1))
     text = number(value, digits)
     return f"{text} ({number(ends[0], digits)} to {number(ends[1], digits)})" if interval else text
 
