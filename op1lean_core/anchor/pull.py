@@ -18,7 +18,8 @@ def _scores(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
 
 def softmin_weights(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
     """How each line's pull budget of one is split over its (..., role). All zero where no role is pulled."""
-    return _scores(alpha, pulled, condition).softmax(-1).masked_fill(~pulled, 0)
+    by_role = _scores(alpha, pulled, condition).movedim(-1, 0)  # A softmax along a short last axis is much slower.
+    return by_role.softmax(0).movedim(0, -1).masked_fill(~pulled, 0)
 
 
 def anchor_term(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:

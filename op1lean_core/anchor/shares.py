@@ -12,6 +12,7 @@ from op1lean_core.anchor.windows import Cropping
 from op1lean_core.conditions import Condition
 from op1lean_core.grammar.vocabulary import LINE, OP, OP1, ROLES
 from op1lean_core.sharing import shared
+from op1lean_core.torch_settings import one_thread
 
 
 @shared
@@ -22,6 +23,7 @@ def crop_runs() -> tuple[np.ndarray, np.ndarray]:
     return np.array(visible), np.array(list(frequencies.values()))
 
 
+@one_thread()
 def op1_shares(alpha: np.ndarray, lines: np.ndarray, condition: Condition) -> np.ndarray:
     """(whole or over crops, ..., line) shares, from the (..., line, role) α of (line, role) tokens."""
     by_place, frequencies = crop_runs()

@@ -6,14 +6,17 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import gelu, pad
 
 VECTOR = 16
 """The float32 values in the widest register. Rows whose length is a multiple of this are faster."""
+_SAFE_BITS = 100
+"""float32 holds 2^±126, so scores within this many bits of 0 need no shift to keep their sums in range."""
 
 
-def _onednn(a: Tensor, b: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
+def _onednn(a: Tensor, b: Tensor, then: str = "none") -> Tensor:
+    """a @ b, and `then` "gelu" or "none" of it. On AMD processors it is twice as fast as MKL, which `@` calls."""
+    return torch.ops.mkldnn._linear_pointwise.default(a, b.T, None, then, [], "none")
 
 
 @cache
@@ -22,23 +25,31 @@ def _onednn_works() -> bool:
     a = torch.arange(64.0 * 64, dtype=torch.float32).view(64, 64).sin()
     b = a.flip(0).cos()
     try:
-        pairs = [(a, b), (a.T, b.T), (a[:8], b)]
-        return torch.backends.mkl.is_available() and all(_onednn(x, y).allclose(x @ y, atol=1e-4) for x, y in pairs)
+        results = [(_onednn(x, y), x @ y) for x, y in [(a, b), (a.T, b.T), (a[:8], b)]]
+        results.append((_onednn(a, b.T / 8, "gelu"), gelu(a @ b.T / 8)))
+        return torch.backends.mkl.is_available() and all(got.allclose(right, atol=2e-5) for got, right in results)
     except Exception:
         return False
 
 
+def _suits_onednn(a: Tensor, b: Tensor, operands: torch.dtype) -> bool:
+    measuring = not (a.requires_grad or b.requires_grad) and a.is_cpu and operands == torch.float32
+    return measuring and _onednn_works()
+
+
 def product(a: Tensor, b: Tensor, operands: torch.dtype) -> Tensor:
     """a @ b, with the operands cast to a type and the result cast back."""
-    measuring = not (a.requires_grad or b.requires_grad) and a.is_cpu and operands == torch.float32
-    if measuring and _onednn_works():
-        return _onednn(a, b)  # On AMD processors it is twice as fast as MKL, which `@` calls.
+    if _suits_onednn(a, b, operands):
+        return _onednn(a, b)
     return (a.to(operands) @ b.to(operands)).to(a.dtype)
 
 
-def gelu(x: Tensor, operands: torch.dtype) -> Tensor:
-    """x·Φ(x), with the exact Φ."""
-    return _Gelu.apply(x, operands) if torch.compiler.is_compiling() else torch.nn.functional.gelu(x)
+def gelu_of_product(a: Tensor, b: Tensor, operands: torch.dtype) -> Tensor:
+    """x·Φ(x) for x = a @ b, with the exact Φ."""
+    if _suits_onednn(a, b, operands):
+        return _onednn(a, b, "gelu")
+    x = product(a, b, operands)
+    return _Gelu.apply(x, operands) if torch.compiler.is_compiling() else gelu(x)
 
 
 def attend_by_rows(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tensor) -> Tensor:
@@ -51,7 +62,9 @@ def attend_by_rows(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tensor) 
 
 
 def _sum_of_products(a: Tensor, b: Tensor, dim: int) -> Tensor:
-    """(a * b).sum(dim), without the whole product in memory."""
+    """(a * b).sum(dim), without the whole product in memory unless its rows are short."""
+    if a.shape[-1] <= 8 * VECTOR:
+        return (a * b).sum(dim)
     first, *rest = zip(a.unbind(dim), b.unbind(dim), strict=True)
     total = torch.mul(*first)
     for pair in rest:
@@ -67,20 +80,23 @@ def log_sum_exp(x: Tensor) -> Tensor:
 
 def _odds(cosines: Tensor, gain: Tensor, mask: Tensor, dim: int) -> Tensor:
     """A softmax's numerators, in place. Along any axis but the last, this is three times as fast as torch's."""
-    scores = torch.add(mask, cosines, alpha=gain.item() / math.log(2), out=cosines)
-    return scores.sub_(scores.amax(dim, keepdim=True)).exp2_()
+    in_bits = gain.item() / math.log(2)
+    scores = torch.add(mask, cosines, alpha=in_bits, out=cosines)
+    if abs(in_bits) > _SAFE_BITS:
+        scores.sub_(scores.amax(dim, keepdim=True))
+    return scores.exp2_()
 
 
 def attend_by_products(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tensor, operands: torch.dtype) -> Tensor:
     """softmax(gain·k·q + mask)·v, for (head, sequence, feature, position) arrays and a (sequence, key, query) mask."""
-    k, v = k.to(operands).contiguous(), v.to(operands).contiguous()
     if q.requires_grad:
-        q = q.to(operands).contiguous()
+        q, k, v = (x.to(operands).contiguous() for x in (q, k, v))
         return _Attention.apply(q, k, v, gain, mask).to(gain.dtype)
-    # The products are twice as fast on queries that fill whole vectors.
-    queries, spare = q.shape[-1], (0, -q.shape[-1] % VECTOR)
-    odds = _odds(k.mT @ pad(q, spare).contiguous(), gain, pad(mask, spare), -2)
-    return (v @ odds).div_(odds.sum(-2, keepdim=True))[..., :queries]
+    queries = q.shape[-1]
+    if spare := -queries % (VECTOR // 2):  # The products are twice as fast on queries that fill half vectors.
+        q, mask = pad(q, (0, spare)), pad(mask, (0, spare))
+    odds = _odds(k.contiguous().mT @ q.contiguous(), gain, mask, -2)
+    return (v.contiguous() @ odds).div_(odds.sum(-2, keepdim=True))[..., :queries]
 
 
 class _Attention(torch.autograd.Function):

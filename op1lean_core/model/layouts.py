@@ -3,6 +3,7 @@
 Features come first in both, so that each norm is a sum of whole rows, which vectorises even at a head size of 8.
 """
 
+import math
 from typing import Protocol
 
 import torch
@@ -14,8 +15,6 @@ from op1lean_core.model.kernels import VECTOR, attend_by_products, attend_by_row
 
 _PAIRS = 4
 """Of features in a head."""
-_EARLY = 32
-"""Half a training window."""
 
 
 class Layout(Protocol):
@@ -64,18 +63,17 @@ class Long:
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, gain: Tensor, products: torch.dtype) -> Tensor:
         q, k, v = (self.unpack(x).transpose(1, 2) for x in (q, k, v))
-        if self._length <= _EARLY:
+        if self._length <= 2 * VECTOR:
             return attend_by_products(q, k, v, gain, self._mask, products).transpose(1, 2).flatten(2)
         # The early queries read none of the late keys, which saves a quarter of a window's scores.
-        (q_early, q_late), (k_early, _), (v_early, _) = (
-            x.split([_EARLY, self._length - _EARLY], -1) for x in (q, k, v)
-        )
-        early = attend_by_products(q_early, k_early, v_early, gain, self._mask[:, :_EARLY, :_EARLY], products)
-        late = attend_by_products(q_late, k, v, gain, self._mask[..., _EARLY:], products)
+        cut = self._length - VECTOR // 2 * math.ceil(self._length / VECTOR)
+        (q_early, q_late), (k_early, _), (v_early, _) = (x.split([cut, self._length - cut], -1) for x in (q, k, v))
+        early = attend_by_products(q_early, k_early, v_early, gain, self._mask[:, :cut, :cut], products)
+        late = attend_by_products(q_late, k, v, gain, self._mask[..., cut:], products)
         return torch.cat([early.transpose(1, 2), late.transpose(1, 2)], -1).flatten(2)
 
     def spread(self, x: Tensor) -> Tensor:
-        return x.repeat(1, self._shape[0])
+        return x[:, : self._length].repeat(1, self._shape[0])
 
     def unpack(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, self._shape)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from op1lean_core.grammar.vocabulary import TABLE_ROWS
-from op1lean_core.model.kernels import gelu, product
+from op1lean_core.model.kernels import gelu_of_product, product
 from op1lean_core.model.layouts import Layout
 
 WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
@@ -65,16 +65,17 @@ class Model:
     def s_z(self) -> Tensor:
         return math.sqrt(WIDTH) * self.weights["s_z"]
 
-    def states(self, layout: Layout, last: Tensor | None = None) -> Iterator[Tensor]:
-        """The five slices: the embedding, then the state after each block. `last` picks the last one's tokens."""
+    def states(self, layout: Layout) -> Iterator[Tensor]:
+        """The five slices: the embedding, then the state after each block."""
         yield (h := self.embed(layout))
         for b in range(BLOCKS):
-            yield (h := self.block(b, h, layout, last if b == BLOCKS - 1 else None))
+            yield (h := self.block(b, h, layout))
 
     def embed(self, layout: Layout) -> Tensor:
         return unit(self.weights["embedding"], 1)[layout.tokens].T.contiguous()
 
     def block(self, b: int, h: Tensor, layout: Layout, tokens: Tensor | None = None) -> Tensor:
+        """The next slice: all of it, or these `tokens` alone."""
         heads = self.attend(b, h, layout).flatten(0, 1)
         if tokens is not None:
             h, heads = (x.gather(1, tokens.expand(WIDTH, -1)) for x in (h, heads))
@@ -83,8 +84,9 @@ class Model:
 
     def attend(self, b: int, h: Tensor, layout: Layout, values: Tensor | None = None) -> Tensor:
         """(head, feature, token): softmax(s_qk·k·q) over the keys that a query may read, times their values."""
-        q, k, v = (self._linear(part, h).unflatten(0, (HEADS, -1)) for part in self.weights[f"{b}/qkv"].chunk(3))
-        q, k = (rotate(unit(x, 1), *layout.rotary) for x in (q, k))
+        matrices = self.weights[f"{b}/qkv"].split([2 * WIDTH, WIDTH])
+        qk, v = (self._linear(matrix, h).unflatten(0, (-1, HEAD_SIZE)) for matrix in matrices)
+        q, k = rotate(unit(qk, 1), *layout.rotary).chunk(2)
         s_qk = math.sqrt(WIDTH * HEAD_SIZE) * self.weights[f"{b}/s_qk"]
         return layout.attend(q, k, v if values is None else values, s_qk, self.products)
 
@@ -94,7 +96,7 @@ class Model:
 
     def _mlp(self, b: int, h: Tensor) -> Tensor:
         up = math.sqrt(WIDTH) * self.weights[f"{b}/s_u"] * self.weights[f"{b}/up"]
-        return self._linear(self.weights[f"{b}/down"], gelu(self._linear(up, h), self.products))
+        return self._linear(self.weights[f"{b}/down"], gelu_of_product(up, h, self.products))
 
     def _linear(self, matrix: Tensor, h: Tensor) -> Tensor:
         return product(matrix, h, self.products)

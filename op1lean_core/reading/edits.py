@@ -1,43 +1,48 @@
 """Interventions on the states."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from op1lean_core.errors import InputError
-from op1lean_core.model.ngpt import AXIS, SLICES
+from op1lean_core.model.ngpt import AXIS, SLICES, unit
+from op1lean_core.reading.places import Places, chosen
 
 Edit = Callable[[np.ndarray, int], np.ndarray]
 """From all the lines' (line, position, feature) states at a slice, and its number, to the states that go on."""
-Places = int | Iterable[int] | np.ndarray | None
 
 
-def chosen(kind: str, places: Places, count: int) -> np.ndarray:
-    """The indices that `places` names among so many: all of them for None, and from the end where negative."""
-    if places is None:
-        return np.arange(count)
-    listed = np.array(list(places) if isinstance(places, Iterable) and not isinstance(places, str) else [places])
-    if listed.dtype.kind not in "iu" or listed.ndim != 1 or ((listed < -count) | (listed >= count)).any():
-        raise InputError(f"The {kind} must be one or more whole numbers from 0 to {count - 1}, not {listed.tolist()}.")
-    return listed % count
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """An edit that treats each state by itself, so that a pass can apply it a batch at a time."""
+
+    positions: Places
+    slices: np.ndarray
+
+    def marks(self, length: int) -> Tensor:
+        """Whether each of so many positions is edited."""
+        return torch.from_numpy(np.isin(np.arange(length), chosen("positions", self.positions, length)))
+
+    def at(self, h: Tensor, number: int, marked: Tensor) -> Tensor:
+        """A slice's (feature, ...) states, edited where they are marked."""
+        if number not in self.slices:
+            return h
+        cleared = h.clone()
+        cleared[AXIS] = 0
+        return h.lerp(unit(cleared), marked.to(h.dtype))
+
+    def __call__(self, states: np.ndarray, number: int) -> np.ndarray:
+        h = torch.from_numpy(np.require(states, requirements=["C", "W"])).permute(2, 0, 1)
+        return self.at(h, number, self.marks(states.shape[1])).permute(1, 2, 0).numpy()
 
 
 def project_out(positions: Places = None, slices: Places = None) -> Edit:
     """An edit that takes e₁ out of the states at these positions and slices, or all, and restores unit length."""
-    edited_slices = chosen("slices", slices, SLICES)
     positions = list(positions) if isinstance(positions, Iterable) else positions
-
-    def edit(states: np.ndarray, number: int) -> np.ndarray:
-        if number not in edited_slices:
-            return states
-        states = states.copy("K")
-        for position in chosen("positions", positions, states.shape[1]):
-            h = states[:, position]
-            h[:, AXIS] = 0
-            h /= np.sqrt(np.einsum("lf,lf->l", h, h)).clip(min=1e-12)[:, None]
-        return states
-
-    return edit
+    return Projection(positions, chosen("slices", slices, SLICES))
 
 
 def apply(edits: Iterable[Edit], states: np.ndarray, number: int) -> np.ndarray:

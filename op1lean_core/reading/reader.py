@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from op1lean_core.conditions import Condition
 from op1lean_core.errors import InputError
@@ -24,8 +23,9 @@ from op1lean_core.grammar.vocabulary import (
     TOKEN_GROUPS,
 )
 from op1lean_core.model.ngpt import AXIS, Model
-from op1lean_core.reading.edits import Edit, Places, chosen
+from op1lean_core.reading.edits import Edit
 from op1lean_core.reading.passes import Pass
+from op1lean_core.reading.places import Places, chosen_by_line
 from op1lean_core.reading.reading import Reading
 
 TABLES = ("embedding", "readout")
@@ -45,7 +45,8 @@ class Reader:
         """Read each line as a sequence of its own, just as it is given. `positions` narrows what is reported."""
         edits = (edits,) if callable(edits) else tuple(edits)
         ids = tokens(lines)
-        reported = chosen("positions", positions, ids.shape[1])
+        reported = chosen_by_line("positions", positions, *ids.shape)
+        reported = np.broadcast_to(reported, (len(ids), reported.shape[1]))
         return Reading(Pass(self.model(), ids, self.condition.newline_mask, edits, reported))
 
     def read_roles(self, lines: Lines, edits: Edit | Iterable[Edit] = (), roles: Places = None) -> Reading:
@@ -57,10 +58,8 @@ class Reader:
         if ids.shape[1] % LINE:
             raise InputError(f"read_roles takes whole lines of {LINE} words, not {ids.shape[1]} words. Use read.")
         laid_out = self.condition.lay_out(ids.reshape(len(ids), -1, LINE)).reshape(ids.shape)
-        line, role = np.divmod(chosen("roles", roles, ids.shape[1]), LINE)
-        positions = LINE * line + self.condition.places[role]
-        # Attention is causal, so nothing after the last position that is reported can matter, except to an edit.
-        return self.read(laid_out if edits else laid_out[:, : positions.max() + 1], edits, positions)
+        line, role = np.divmod(chosen_by_line("roles", roles, *ids.shape), LINE)
+        return self.read(laid_out, edits, LINE * line + self.condition.places[role])
 
     def op1_alpha(self) -> np.ndarray:
         """(slice, color) α at op1, averaged over mix's probe lines with that color as op1."""
@@ -79,10 +78,9 @@ class Reader:
             or not np.isin(ids[:, OP], OP_TOKENS).all()
         ):
             raise InputError("exact_match takes whole lines, such as cf00 mix c00f = c609 ⏎.")
-        logits = self.read(self.condition.lay_out(ids)[:, :ANSWER], edits, EQUALS).logits[:, 0]
         possible, chances = answers(ids)
-        p = torch.tensor(logits, device="cpu").softmax(-1).numpy()
-        return (np.take_along_axis(p, possible, 1) * chances).sum(1)
+        sampled = self.read(self.condition.lay_out(ids)[:, :ANSWER], edits, EQUALS).chances(possible)[:, 0]
+        return (sampled * chances).sum(1)
 
     def row_e1(self) -> np.ndarray:
         """(table, row) e₁ of the embedding and the readout."""

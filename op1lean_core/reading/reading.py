@@ -9,7 +9,7 @@ from torch import Tensor
 
 from op1lean_core.grammar.vocabulary import COLOR_TOKENS, SYNTAX_TOKENS, TABLE_ROWS
 from op1lean_core.model.kernels import log_sum_exp, product
-from op1lean_core.model.ngpt import AXIS, BLOCKS, HEADS, SLICES, WIDTH, Model, unit
+from op1lean_core.model.ngpt import AXIS, BLOCKS, HEADS, SLICES, WIDTH, Model
 from op1lean_core.reading.passes import Pass, Visit
 from op1lean_core.sharing import read_only
 
@@ -37,11 +37,15 @@ class Reading:
     @cached_property
     def logits(self) -> np.ndarray:
         """(line, position, token), over all 256 rows of the readout."""
+        return self._collect([BLOCKS], (TABLE_ROWS,), self._logits)[0]
 
-        def logits(at: Visit) -> Tensor:
-            return self._model.logits(at.report(at.h).flatten(0, 1).T).unflatten(0, at.reported.shape)
+    def chances(self, words: np.ndarray) -> np.ndarray:
+        """(line, position, choice): the probability that each of a line's (line, choice) tokens comes next."""
 
-        return self._collect([BLOCKS], (TABLE_ROWS,), logits)[0]
+        def chances(at: Visit) -> Tensor:
+            return self._logits(at).softmax(-1).take_along_dim(torch.from_numpy(words[at.lines, None]), -1)
+
+        return self._collect([BLOCKS], words.shape[1:], chances)[0]
 
     @cached_property
     def attention(self) -> np.ndarray:
@@ -69,17 +73,19 @@ class Reading:
     def _odds(self) -> np.ndarray:
         return self._collect([BLOCKS], (2,), lambda at: at.report(syntax_odds(self._model, at.h)), np.float64)[0]
 
+    def _logits(self, at: Visit) -> Tensor:
+        return self._model.logits(at.report(at.h).flatten(0, 1).T).unflatten(0, at.reported.shape)
+
     def _collect(
         self, slices: Sequence[int], shape: tuple[int, ...], measure: Callable[[Visit], Tensor], kind: type = np.float32
     ) -> np.ndarray:
         """(slice, line, position, *shape) measurements. α comes free with any pass, so it is kept too."""
-        size = len(self._pass.tokens), len(self._pass.positions)
+        size = self._pass.positions.shape
         alpha = np.empty((SLICES, *size))
         found: np.ndarray = np.empty((len(slices), *size, *shape), kind)
 
         def visit(at: Visit) -> None:
-            on_the_sphere = unit(at.h) if self._pass.edits else at.h  # An edit may leave a state off it.
-            alpha[at.number, at.lines] = at.report(on_the_sphere[AXIS]).numpy()
+            alpha[at.number, at.lines] = at.alpha.numpy()[at.reported.numpy()]
             if at.number in slices:
                 found[slices.index(at.number), at.lines] = measure(at).numpy()
 

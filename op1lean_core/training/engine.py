@@ -13,7 +13,7 @@ import torch
 
 from op1lean_core.allocator import keep_freed_memory
 from op1lean_core.errors import InputError, first_line
-from op1lean_core.model.settings import changed, plain_float32
+from op1lean_core.torch_settings import changed, plain_float32
 
 _ONE_AT_A_TIME = threading.Lock()
 _WORTH_COMPILING = 300

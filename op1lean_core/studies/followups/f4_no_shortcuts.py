@@ -42,10 +42,13 @@ def _labelled() -> np.ndarray:
 
 def alpha_after_others(run: Run, lines: np.ndarray) -> np.ndarray:
     """(slice, line, role) α, with each line placed after one to nine held-out lines."""
-    alpha = np.empty((SLICES, *lines.shape))
-    for chosen, sequences in after_others(lines):
-        alpha[:, chosen] = run.read_roles(sequences, roles=range(-LINE, 0)).alpha
-    return alpha
+    placed = after_others(lines)
+    longest = max(sequences.shape[1] for _, sequences in placed)
+    padded, roles = np.zeros((len(lines), longest), int), np.empty_like(lines)
+    for chosen, sequences in placed:
+        end = sequences.shape[1]
+        padded[chosen, :end], roles[chosen] = sequences, np.arange(end - LINE, end)
+    return run.read_roles(padded, roles=roles).alpha
 
 
 @once

@@ -26,3 +26,17 @@ def plain_float32() -> Iterator[None]:
         if products.fp32_precision not in ("none", "ieee"):
             undo.enter_context(changed(products, "fp32_precision", "ieee"))
         yield
+
+
+@contextmanager
+def one_thread() -> Iterator[int]:
+    """Keep each operation on the thread that calls it, and give how many threads torch had.
+
+    Torch's helper threads spin for milliseconds after a small operation, on the cores that a pass is about to use.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(threads)
