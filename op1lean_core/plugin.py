@@ -1,6 +1,7 @@
 """The options, fixtures and closing summary of `pytest checks`. The top-level conftest.py registers it."""
 
 import dataclasses
+import gc
 import io
 import os
 import shlex
@@ -142,6 +143,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize(("target", "table"), pairs, ids=[table.name for _, table in pairs])
     elif "target" in metafunc.fixturenames:
         metafunc.parametrize("target", targets, ids=[target.study.name for target in targets])
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """What is imported by now stays to the end, so spare the garbage collector from walking through it."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

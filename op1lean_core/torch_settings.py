@@ -40,3 +40,12 @@ def one_thread() -> Iterator[int]:
         yield threads
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def measuring() -> Iterator[None]:
+    """On this thread: no gradients, no autocast, and new tensors on the CPU."""
+    with ExitStack() as undo, torch.inference_mode(), torch.autocast("cpu", enabled=False):
+        if torch.get_default_device().type != "cpu":  # Naming a device slows every operation.
+            undo.enter_context(torch.device("cpu"))
+        yield

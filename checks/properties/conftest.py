@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from op1lean_core.model.ngpt import Model, weight_shapes
+from op1lean_core.torch_settings import one_thread
 
 # The same examples on every run and machine, with no deadline for a slow one.
 settings.register_profile(
@@ -18,6 +19,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("op1lean")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _small_operations():
+    with one_thread():
+        yield
 
 
 def in_float64(weights):

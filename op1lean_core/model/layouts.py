@@ -129,4 +129,5 @@ class Short:
         """(..., position, sequence), with each sequence's own opening."""
         if not self._shared:
             return tail
-        return torch.cat([head.gather(-1, self._opening.expand(*head.shape[:-1], -1)), tail], -2)
+        openings = head.flatten(0, -2).index_select(1, self._opening)
+        return torch.cat([openings.view(*head.shape[:-1], -1), tail], -2)

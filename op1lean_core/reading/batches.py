@@ -12,8 +12,18 @@ from op1lean_core.grammar.vocabulary import LINE
 from op1lean_core.model.kernels import VECTOR
 from op1lean_core.model.layouts import Layout, Long, Short
 
-BATCH_TOKENS = 3200
+BATCH_TOKENS = 4600
 """Few enough that a batch's states stay in cache."""
+_WORTH_SPLITTING = 1000
+
+
+class Laid(NamedTuple):
+    """`reported` is the layout's token at each (line, reported position). It equals `distinct[among_distinct]`."""
+
+    layout: Layout
+    reported: Tensor
+    distinct: Tensor
+    among_distinct: Tensor
 
 
 class Batch(NamedTuple):
@@ -23,18 +33,18 @@ class Batch(NamedTuple):
     length: int
     shared: int = 0
 
-    def lay_out(self, tokens: np.ndarray, positions: np.ndarray, newline_mask: bool) -> tuple[Layout, Tensor]:
-        """Its layout, and which of that's tokens is at each (line, reported position)."""
+    def lay_out(self, tokens: np.ndarray, positions: np.ndarray, newline_mask: bool) -> Laid:
         ids, reported = tokens[self.lines, : self.length], positions[self.lines]
         return _laid_out(ids.tobytes(), reported.tobytes(), len(ids), self.shared, newline_mask)
 
 
 @lru_cache(maxsize=32)
-def _laid_out(tokens: bytes, positions: bytes, lines: int, shared: int, newline_mask: bool) -> tuple[Layout, Tensor]:
+def _laid_out(tokens: bytes, positions: bytes, lines: int, shared: int, newline_mask: bool) -> Laid:
     """A table reads the same lines on every run, so the latest layouts are kept, by their content."""
-    ids, reported = (torch.frombuffer(bytearray(x), dtype=torch.int64).view(lines, -1) for x in (tokens, positions))
+    ids, places = (torch.frombuffer(bytearray(x), dtype=torch.int64).view(lines, -1) for x in (tokens, positions))
     layout = Short(ids, newline_mask, shared) if ids.shape[1] <= LINE else Long(ids, newline_mask)
-    return layout, layout.unpack(torch.arange(len(layout.tokens))).gather(1, reported)
+    reported = layout.unpack(torch.arange(len(layout.tokens))).gather(1, places)
+    return Laid(layout, reported, *reported.unique(return_inverse=True))
 
 
 def whole_lines(tokens: np.ndarray) -> list[Batch]:
@@ -69,10 +79,10 @@ def _sharing(tokens: np.ndarray, lines: np.ndarray, length: int) -> tuple[Batch,
 
 def _count(work: int) -> int:
     """How many batches to make. It doesn't depend on the machine, and is even so that two cores end together."""
-    return 1 if work < BATCH_TOKENS / 4 else 2 * math.ceil(work / BATCH_TOKENS / 2)
+    return 1 if work < _WORTH_SPLITTING else 2 * math.ceil(work / BATCH_TOKENS / 2)
 
 
 def _split(lines: np.ndarray, count: int) -> list[np.ndarray]:
     size = math.ceil(len(lines) / count)
-    size += -size % (VECTOR if size > 4 * VECTOR else 4 if size > VECTOR else 1)
+    size += -size % VECTOR if size > 8 * VECTOR else 0
     return np.split(lines, range(size, len(lines), size))

@@ -1,11 +1,9 @@
 """One pass of a model over many lines, in batches, on every core."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,8 +12,8 @@ from torch import Tensor
 from op1lean_core.model.layouts import Layout
 from op1lean_core.model.ngpt import AXIS, BLOCKS, SLICES, WIDTH, Model, unit
 from op1lean_core.reading.batches import Batch, least_work, whole_lines
+from op1lean_core.reading.cores import on_every_core
 from op1lean_core.reading.edits import Edit, Projection, apply
-from op1lean_core.torch_settings import one_thread, plain_float32
 
 
 class Visit(NamedTuple):
@@ -36,14 +34,6 @@ class Visit(NamedTuple):
 
 
 Visitor = Callable[[Visit], None]
-
-
-@contextmanager
-def _workers() -> Iterator[Callable[[Callable[[Any], None], Iterable[Any]], object]]:
-    """A batch per core is faster than splitting each small operation between the cores."""
-    # A new thread takes up torch's count of threads when it first asks for it.
-    with plain_float32(), one_thread() as cores, ThreadPoolExecutor(cores, initializer=torch.get_num_threads) as pool:
-        yield lambda work, items: list(pool.map(torch.inference_mode()(work), items))
 
 
 @dataclass(frozen=True)
@@ -68,7 +58,7 @@ class Pass:
         marks = [(projection, projection.marks(self.tokens.shape[1])[None]) for projection in projections]
 
         def read(batch: Batch) -> None:
-            layout, reported = batch.lay_out(self.tokens, self.positions, self.newline_mask)
+            layout, reported, distinct, among_distinct = batch.lay_out(self.tokens, self.positions, self.newline_mask)
             h, kept = self.model.embed(layout), None
             for number in range(SLICES):
                 for projection, by_position in marks:
@@ -76,13 +66,12 @@ class Pass:
                     h = projection.at(h, number, marked if kept is None else marked[kept])
                 visit(Visit(batch.lines, number, h, h[AXIS], layout, reported))
                 # No block reads the last one's states, so it need compute only those that are reported.
-                if number == BLOCKS - 1 and reported.numel() <= len(layout.tokens) * 0.6:
-                    kept, reported = reported.flatten(), torch.arange(reported.numel()).view_as(reported)
+                if number == BLOCKS - 1 and len(distinct) < 0.75 * len(layout.tokens):
+                    kept, reported = distinct, among_distinct
                 if number < BLOCKS:
                     h = self.model.block(number, h, layout, kept)
 
-        with _workers() as each:
-            each(read, least_work(self.tokens, self.positions))
+        on_every_core(read, least_work(self.tokens, self.positions))
 
     def _slice_by_slice(self, visit: Visitor) -> None:
         """Holds one slice of all the lines, so that an edit sees them together."""
@@ -91,7 +80,7 @@ class Pass:
 
         def advance(number: int, batch: Batch) -> None:
             """Visit a slice as edited, and compute the next. Slice −1 is before the embedding."""
-            layout, reported = batch.lay_out(self.tokens, self.positions, self.newline_mask)
+            layout, reported, *_ = batch.lay_out(self.tokens, self.positions, self.newline_mask)
             held = torch.from_numpy(states[batch.lines[0] : batch.lines[-1] + 1]).movedim(-1, 0)
             if number < 0:
                 held.copy_(layout.unpack(self.model.embed(layout)))
@@ -101,8 +90,7 @@ class Pass:
             if number < BLOCKS:
                 held.copy_(layout.unpack(self.model.block(number, h, layout)))
 
-        with _workers() as each:
-            each(partial(advance, -1), batches)
-            for number in range(SLICES):
-                states[:] = apply(self.edits, states, number)
-                each(partial(advance, number), batches)
+        on_every_core(partial(advance, -1), batches)
+        for number in range(SLICES):
+            states[:] = apply(self.edits, states, number)
+            on_every_core(partial(advance, number), batches)

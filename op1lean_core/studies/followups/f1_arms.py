@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from op1lean_core import (
+    ANSWER,
     NON_RED,
+    OP1,
     RED,
     TEXT,
     Cells,
@@ -16,12 +20,12 @@ from op1lean_core import (
     Run,
     Store,
     listing,
+    probe_lines,
     within,
 )
 from op1lean_core.studies.followups.placements import BOTH, PLACEMENTS, placed_alpha
-from op1lean_core.studies.report.common import CONTROL, HANDOVER, INTERVALS, REPORTED, SLOT
+from op1lean_core.studies.report.common import CONTROL, HANDOVER, INTERVALS, REPORTED, SLOT, mix_means
 from op1lean_core.studies.report.e3_readout import gap
-from op1lean_core.studies.report.e4_contribution import contribution
 from op1lean_core.studies.report.runs import mean_accuracy
 
 F1 = Observation(
@@ -42,6 +46,14 @@ LEANS = LEAN, CONTEXT_LEAN = "lean", "lean in context"
 RED_ALPHA, AT_OP1, AT_ANSWER = "red α at op1", "contribution at op1", "contribution at the answer"
 
 
+def _contributions(run: Run) -> np.ndarray:
+    """At op1 and the answer. E4 reads every role of the report's runs, and an arm need be read at only these."""
+    roles = [OP1, ANSWER]
+    if run.condition.name in REPORTED:
+        return mix_means(run).contribution[roles]
+    return run.read_roles(probe_lines("mix"), roles=roles).contribution.mean(0)
+
+
 @F1.seed_table(
     "arms",
     "Each arm's values",
@@ -54,14 +66,15 @@ def arms(run: Run) -> Cells:
     if run.condition.name == CONTROL:
         return {}
     first, in_context = placed_alpha(run)[:, -1]
+    at_op1, at_answer = _contributions(run)
     return {
         (LEAN,): first.mean(),
         (CONTEXT_LEAN,): in_context.mean(),
         ("non-red lean",): first[NON_RED].mean(),
         (RED_ALPHA,): first[RED].mean(),
         ("readout gap",): gap.measure(run)[()],
-        (AT_OP1,): contribution.measure(run)["op1",],
-        (AT_ANSWER,): contribution.measure(run)["answer",],
+        (AT_OP1,): at_op1,
+        (AT_ANSWER,): at_answer,
         ("accuracy",): mean_accuracy(run),
     }
 
