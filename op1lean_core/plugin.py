@@ -145,7 +145,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("target", targets, ids=[target.study.name for target in targets])
 
 
-def pytest_collection_finish(session: pytest.Session) -> None:
+def pytest_collectstart() -> None:
     """What is imported by now stays to the end, so spare the garbage collector from walking through it."""
     gc.freeze()
 

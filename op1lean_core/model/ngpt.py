@@ -72,7 +72,7 @@ class Model:
             yield (h := self.block(b, h, layout))
 
     def embed(self, layout: Layout) -> Tensor:
-        return unit(self.weights["embedding"], 1)[layout.tokens].T.contiguous()
+        return unit(self.weights["embedding"], 1).index_select(0, layout.tokens).T.contiguous()
 
     def block(self, b: int, h: Tensor, layout: Layout, tokens: Tensor | None = None) -> Tensor:
         """The next slice: all of it, or these `tokens` alone."""
