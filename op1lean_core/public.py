@@ -10,7 +10,16 @@ from op1lean_core.analysis.regions import Region, Rule, above, below, between, w
 from op1lean_core.analysis.seeds import Cells, SeedTable, cells
 from op1lean_core.analysis.study import Study
 from op1lean_core.analysis.tables import TEXT, Row, Table
-from op1lean_core.analysis.verdicts import MIN_SEEDS, Evidence, Judgement, Verdict, origins_note, unlike
+from op1lean_core.analysis.verdicts import (
+    MIN_SEEDS,
+    Evidence,
+    Judgement,
+    Verdict,
+    joined,
+    origins_note,
+    runs_of,
+    unlike,
+)
 from op1lean_core.anchor.labeller import exposure, label_chances
 from op1lean_core.anchor.shares import crop_runs, op1_shares
 from op1lean_core.api import compare, open_store, table, value

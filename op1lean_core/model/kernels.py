@@ -26,7 +26,7 @@ def _onednn_works() -> bool:
     b = a.flip(0).cos()
     try:
         results = [(_onednn(x, y), x @ y) for x, y in [(a, b), (a.T, b.T), (a[:8], b)]]
-        results.append((_onednn(a, b.T / 8, "gelu"), gelu(a @ b.T / 8)))
+        results.append((_onednn(a, a.T / 8, "gelu"), gelu(a @ a.T / 8)))  # From −4 to 4, where GELUs differ.
         return torch.backends.mkl.is_available() and all(got.allclose(right, atol=2e-5) for got, right in results)
     except Exception:
         return False

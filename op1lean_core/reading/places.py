@@ -1,29 +1,34 @@
 """The positions, roles or slices that a caller names."""
 
+import reprlib
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
 from op1lean_core.errors import InputError
 
-Places = int | Iterable[int] | np.ndarray | None
+Places = int | Iterable[int] | None
+PlacesByLine = Places | Iterable[Iterable[int]]
 
 
-def chosen(kind: str, places: Places, count: int) -> np.ndarray:
+def chosen(kind: str, places: PlacesByLine, count: int, axes: int = 1) -> np.ndarray:
     """The indices that `places` names among so many: all of them for None, and from the end where negative."""
     if places is None:
         return np.arange(count)
-    listed = np.array(list(places) if isinstance(places, Iterable) and not isinstance(places, str) else [places])
-    if listed.dtype.kind not in "iu" or listed.ndim != 1 or ((listed < -count) | (listed >= count)).any():
-        raise InputError(f"The {kind} must be one or more whole numbers from 0 to {count - 1}, not {listed.tolist()}.")
-    return listed.astype(np.int64) % count
+    listed = list(places) if isinstance(places, Iterable) and not isinstance(places, str | np.ndarray) else places
+    with suppress(ValueError):  # Rows of different lengths, or none.
+        indices = np.array(listed, ndmin=1)
+        if indices.dtype.kind in "iu" and indices.ndim <= axes and -count <= indices.min() <= indices.max() < count:
+            return indices.astype(np.int64) % count
+    given = reprlib.repr(listed.tolist() if isinstance(listed, np.ndarray) else listed)
+    rows = ", or a row of as many for each line" * (axes > 1)
+    raise InputError(f"The {kind} must be one or more whole numbers from 0 to {count - 1}{rows}, not {given}.")
 
 
-def chosen_by_line(kind: str, places: Places, lines: int, length: int) -> np.ndarray:
-    """(line or 1, place) indices. A two-dimensional array has a row for each line, or one row for them all."""
-    if not isinstance(places, np.ndarray) or places.ndim != 2:
-        return chosen(kind, places, length)[None]
-    if len(places) not in (1, lines):
-        raise InputError(f"The {kind} have {len(places)} rows for {lines} lines. Give a row for each line.")
-    named, order = np.unique(places, return_inverse=True)
-    return chosen(kind, named, length)[order].reshape(places.shape)
+def chosen_by_line(kind: str, places: PlacesByLine, lines: int, length: int) -> np.ndarray:
+    """(line or 1, place) indices, from a row for each line, or one for them all."""
+    rows = np.atleast_2d(chosen(kind, places, length, axes=2))
+    if len(rows) not in (1, lines):
+        raise InputError(f"The {kind} have {len(rows)} rows for {lines} lines. Give a row for each line.")
+    return rows

@@ -25,7 +25,7 @@ from op1lean_core.grammar.vocabulary import (
 from op1lean_core.model.ngpt import AXIS, Model
 from op1lean_core.reading.edits import Edit
 from op1lean_core.reading.passes import Pass
-from op1lean_core.reading.places import Places, chosen_by_line
+from op1lean_core.reading.places import PlacesByLine, chosen_by_line
 from op1lean_core.reading.reading import Reading
 
 TABLES = ("embedding", "readout")
@@ -41,7 +41,7 @@ class Reader:
     def model(self) -> Model:
         raise NotImplementedError
 
-    def read(self, lines: Lines, edits: Edit | Iterable[Edit] = (), positions: Places = None) -> Reading:
+    def read(self, lines: Lines, edits: Edit | Iterable[Edit] = (), positions: PlacesByLine = None) -> Reading:
         """Read each line as a sequence of its own, just as it is given. `positions` narrows what is reported."""
         edits = (edits,) if callable(edits) else tuple(edits)
         ids = tokens(lines)
@@ -49,7 +49,7 @@ class Reader:
         reported = np.broadcast_to(reported, (len(ids), reported.shape[1]))
         return Reading(Pass(self.model(), ids, self.condition.newline_mask, edits, reported))
 
-    def read_roles(self, lines: Lines, edits: Edit | Iterable[Edit] = (), roles: Places = None) -> Reading:
+    def read_roles(self, lines: Lines, edits: Edit | Iterable[Edit] = (), roles: PlacesByLine = None) -> Reading:
         """Read whole lines, written op1 op op2 = answer ⏎, in this model's own order, and report them by role.
 
         A sequence may hold several lines, and `roles` then counts on through them: 6 is the second line's op1.

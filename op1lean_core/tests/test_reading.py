@@ -1,15 +1,20 @@
 """`run.read`, its edits, and what it leaves of torch's settings."""
 
+import multiprocessing
+import threading
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from scipy.special import logsumexp, softmax
+from torch.nn.functional import gelu
 
 from op1lean_core import OPS, InputError, packed_windows, probe_lines, project_out, tokens
 from op1lean_core.grammar.ops import raw_levels
 from op1lean_core.model import kernels
+from op1lean_core.reading.cores import on_every_core
 from op1lean_core.store.file import decode_run
 from op1lean_core.studies.report.common import op1_alpha
 from op1lean_core.studies.report.e3_readout import gap
@@ -60,8 +65,38 @@ def test_the_arrays_agree_with_each_other_and_with_a_line_read_alone(run, lines)
     np.testing.assert_allclose(run.read(lines, lambda h, number: h).states, reading.states, atol=2e-4)
 
 
+@pytest.mark.parametrize("edits", [(), project_out(positions=[1, -2]), lambda h, n: h], ids=["plain", "out", "own"])
+@pytest.mark.parametrize("lines", [SOME, packed_windows()[:50]], ids=np.shape)
+def test_each_line_can_be_reported_at_its_own_positions(run, lines, edits):
+    positions = np.random.default_rng(0).integers(-lines.shape[1], lines.shape[1], (len(lines), 2))
+    whole, narrow, rows = run.read(lines, edits), run.read(lines, edits, positions), np.arange(len(lines))[:, None]
+    np.testing.assert_allclose(narrow.states, whole.states[:, rows, positions], atol=2e-4)
+    np.testing.assert_allclose(narrow.log_odds, whole.log_odds[rows, positions], atol=5e-3)
+    by_query = narrow.attention.swapaxes(2, 3), whole.attention.swapaxes(2, 3)[:, rows, positions]
+    np.testing.assert_allclose(*by_query, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("positions", "cause"),
+    [
+        (np.zeros((3, 1), int), "3 rows for 2 lines"),
+        (np.array([[0], [6]]), "from 0 to 5"),
+        (np.array([[0.0], [1.0]]), "whole numbers"),
+        (np.zeros((2, 0), int), "one or more"),
+        ([[0], [1, 2]], "a row of as many"),
+        ([], "one or more"),
+    ],
+)
+def test_positions_that_do_not_fit_the_lines_are_refused(run, positions, cause):
+    for read in run.read, run.read_roles:
+        with pytest.raises(InputError, match=cause):
+            read([LINE, LINE], (), positions)
+
+
+@pytest.mark.parametrize("sharper", [1, 30], ids=["as trained", "past float32's range"])
 @pytest.mark.parametrize("length", [6, 40])
-def test_attention_is_the_softmax_of_each_blocks_scores(run, length):
+def test_attention_is_the_softmax_of_each_blocks_scores(run, length, sharper):
+    run = replace(run, weights=run.weights | {"1/s_qk": sharper * run.weights["1/s_qk"]})
     reading, w = run.read(packed_windows()[:3, :length]), run.weights
     turn = np.exp(1j * np.arange(length)[:, None, None] / 10_000 ** (np.arange(4) / 4))
     for block in range(4):
@@ -108,6 +143,22 @@ def test_project_out_clears_just_those_states_and_later_ones_feel_it(run):
     assert not run.read(SOME, project_out()).alpha.any()
 
 
+@pytest.mark.parametrize("lines", [SOME, packed_windows()[:20]], ids=np.shape)
+def test_project_out_is_the_same_edit_alone_beside_another_and_written_by_hand(run, lines):
+    def by_hand(states, number):
+        states = states.copy()
+        if number in (0, 4):
+            states[:, [0, -1], 0] = 0
+        return states / np.linalg.norm(states, axis=-1, keepdims=True)
+
+    edit, expected = project_out([0, -1], [0, 4]), run.read(lines, by_hand).states
+    for edits in edit, [project_out(0, [0, 4]), project_out(-1, [0, 4])], [edit, lambda h, number: h]:
+        np.testing.assert_allclose(run.read(lines, edits).states, expected, atol=2e-4)
+    np.testing.assert_allclose(run.read(lines, edit, -1).states, expected[:, :, -1:], atol=2e-4)
+    intact = run.read(lines).states[0]
+    np.testing.assert_allclose(edit(intact, 0), by_hand(intact, 0), atol=1e-6)
+
+
 def test_an_edit_sees_all_the_lines_at_each_slice_in_turn(run):
     seen = []
 
@@ -124,6 +175,7 @@ def test_an_edit_sees_all_the_lines_at_each_slice_in_turn(run):
     [
         (lambda: project_out(slices=5), "slices must be"),
         (lambda: project_out(positions=6), "from 0 to 5"),
+        (lambda: project_out(positions=[[0]]), "positions must be"),
         (lambda: project_out(positions="op1"), "positions must be"),
         (lambda: lambda states, number: None, "must return finite states"),
         (lambda: lambda states, number: states * np.nan, "must return finite states"),
@@ -138,14 +190,17 @@ def test_roles_are_read_in_a_runs_own_order(run):
     other = relabelled(run, "x", order=("op2", "op", "op1", "=", "answer", "newline"))
     by_place = other.read("c00f mix cf00 = c609 ⏎").alpha
     np.testing.assert_allclose(other.read_roles(LINE).alpha, by_place[..., [2, 1, 0, 3, 4, 5]], atol=1e-5)
+    by_line = other.read_roles([LINE, LINE], roles=[[0], [4]]).alpha
+    np.testing.assert_allclose(by_line[..., 0], by_place[:, 0, [2, 4]], atol=1e-5)
     on_mix = other.read_roles(probe_lines("mix")).alpha[..., 0].reshape(5, 216, 27).mean(-1)
     np.testing.assert_allclose(other.op1_alpha(), on_mix, atol=1e-5)
 
 
-def test_alpha_alone_keeps_no_states(run):
+@pytest.mark.parametrize("edits", [(), project_out()])
+def test_alpha_alone_keeps_no_states(run, edits):
     lines = probe_lines("mix")
     tracemalloc.start()
-    alpha = run.read(lines).alpha
+    alpha = run.read(lines, edits).alpha
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * alpha.nbytes
@@ -161,11 +216,20 @@ def test_what_is_shared_cannot_be_changed(three):
             mapping["mean"] = 0
 
 
-@pytest.mark.parametrize("op", [lambda a, b: a @ b + 1, lambda a, b: torch.ops.mkldnn.no_such_op(a, b)])
+@pytest.mark.parametrize(
+    "op",
+    [
+        lambda a, b, then="none": a @ b + 1,
+        lambda a, b, then="none": gelu(a @ b, approximate="tanh") if then == "gelu" else a @ b,
+        lambda a, b, then="none": torch.ops.mkldnn.no_such_op(a, b),
+    ],
+    ids=["another product", "another GELU", "gone"],
+)
 def test_a_change_in_torchs_private_op_costs_no_result(run, monkeypatch, op):
     expected = run.read(SOME).alpha
     monkeypatch.setattr(kernels, "_onednn", op)
     monkeypatch.setattr(kernels, "_onednn_works", kernels._onednn_works.__wrapped__)
+    assert not kernels._onednn_works()
     np.testing.assert_allclose(run.read(SOME).alpha, expected, atol=1e-4)
 
 
@@ -189,3 +253,47 @@ def test_the_callers_torch_settings_change_no_result_and_are_left_as_they_were(r
     finally:
         torch.set_default_dtype(torch.float32)
     assert all(map(np.array_equal, got, expected))
+
+
+@pytest.mark.parametrize("setting", [lambda: torch.autocast("cpu"), lambda: torch.device("meta")], ids=["bf16", "meta"])
+def test_autocast_and_a_default_device_change_no_reading(run, setting):
+    def results():
+        return run.read(SOME[:-1], project_out(0)).attention, run.exact_match(SOME)
+
+    with setting():
+        got = results()
+    assert all(map(np.array_equal, got, results()))
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("on_caller", [True, False])
+def test_an_error_on_either_thread_reaches_the_caller(two_threads, on_caller):
+    both = threading.Barrier(2, timeout=60)
+
+    def work(item):
+        both.wait()
+        if (threading.current_thread() is threading.main_thread()) == on_caller:
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        on_every_core(work, range(2))
+    assert torch.get_num_threads() == 2
+
+
+def _alpha_of_some():
+    return bundled_run("handover-s0").read(SOME).alpha
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_can_read_after_its_parent_has(two_threads):
+    expected = _alpha_of_some()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.apply_async(_alpha_of_some).get(60), expected)

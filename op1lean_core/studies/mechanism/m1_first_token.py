@@ -55,7 +55,7 @@ def plain_lines() -> np.ndarray:
 def plain_windows() -> np.ndarray:
     """(window, position) tokens of ten lines each: a held-out line of any colors, then a plain one, five times."""
     plain, others = plain_lines(), held_out_lines()
-    before = others[np.arange(len(plain)) * 1009 % len(others)]
+    before = others[np.arange(len(plain)) * 1009 % len(others)]  # Steps of a prime mix the ops.
     pairs = np.hstack([before, plain]).reshape(_PER_WINDOW, -1, 2 * LINE)
     return np.hstack(list(pairs))
 

@@ -25,9 +25,11 @@ from op1lean_core import (
     below,
     cells,
     exposure,
+    joined,
     listing,
     once,
     origins_note,
+    runs_of,
     unlike,
 )
 from op1lean_core.studies.report.common import ANCHORED, HANDOVER, SLOT, UNTIED, foremost, op1_alpha
@@ -64,10 +66,6 @@ def _non_red(run: Run) -> np.ndarray:
     return np.stack([run.row_e1()[0, TOKEN_GROUPS["colors"]], op1_alpha(run)[-1]])[:, NON_RED]
 
 
-def _runs(store: Store, names: tuple[str, ...]) -> list[Run]:
-    return [run for name in names for run in store.conditions[name]]
-
-
 def _per_color(store: Store, resampled: bool = False) -> dict[str, np.ndarray]:
     """The seed means over the non-red colors that the store supports: (color,) each, or (resample, color)."""
 
@@ -83,7 +81,7 @@ def _per_color(store: Store, resampled: bool = False) -> dict[str, np.ndarray]:
     columns = {"answer exposure": MILLION * exposure()["answer"].mean(0)[NON_RED]}
     if HANDOVER in store.conditions:
         columns["embedding e₁"], columns["lean"] = mean(HANDOVER)
-        if SLOT in store.conditions and not unlike(_runs(store, UNTIED)):
+        if SLOT in store.conditions and not unlike(runs_of(store, UNTIED)):
             columns["rise"] = columns["lean"] - mean(SLOT)[1]
     return columns
 
@@ -104,13 +102,13 @@ def correlations(store: Store) -> Iterator[Row]:
     for (x, y), names in PAIRS.items():
         if not all(name in store.conditions for name in names):
             continue
-        row, runs = {"predictor": x, "of": y}, _runs(store, names)
+        row, runs = {"predictor": x, "of": y}, runs_of(store, names)
         if y not in means:
             yield row | {"note": unlike(runs)}
             continue
         row |= {"r": pearsonr(means[x], means[y]).statistic, "note": origins_note(runs)}
         if min(len(store.conditions[name]) for name in names) < MIN_SEEDS:
-            row["note"] = "; ".join(filter(None, [f"no interval from fewer than {MIN_SEEDS} seeds", row["note"]]))
+            row["note"] = joined(f"no interval from fewer than {MIN_SEEDS} seeds", row["note"])
         else:
             spread = pearsonr(*np.broadcast_arrays(resamples[x], resamples[y]), axis=-1).statistic
             row["95% low"], row["95% high"] = np.percentile(spread, [2.5, 97.5])
