@@ -8,12 +8,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from op1lean_core import paths
 
 RELEASE = "df090a4"
 """0.1.0, which the goals for the checks and for training are measured against."""
+TURNS = 5
 TABLES_ONLY = ("-k", "test_observations")
 CHECKS, OP1LEAN = ("-m", "pytest", "checks"), ("-m", "op1lean_core")
 READ = """
@@ -73,11 +75,15 @@ def training(scratch):
 
 
 def checks(scratch):
+    """The two releases take turns, so that a slow spell of the machine falls on both."""
     old = released(scratch)
     for options, part in ((), 3 / 4), (("--followups",), 1 / 2):
         what = " ".join(["pytest checks", *options])
-        before = report(f"{what}, in 0.1.0", "", *CHECKS, *options, cwd=old)
-        report(what, f"{part * before:.1f} s, 1 GB", *CHECKS, *options)
+        turns = np.array([[timed(*CHECKS, *options, cwd=cwd)[:2] for cwd in (old, paths.ROOT)] for _ in range(TURNS)])
+        seconds, peaks = turns.T
+        before = show(f"{what}, in 0.1.0", np.median(seconds[0]), peaks[0].max())
+        show(what, np.median(seconds[1]), peaks[1].max(), f"{part * before:.1f} s, 1 GB")
+        print(f"its part of 0.1.0's time, turn by turn: {np.round(seconds[1] / seconds[0], 2)}", flush=True)
     report("pytest checks -k E3", "4 s", *CHECKS, "-k", "E3")
     runs = len(list(paths.FIXTURES.glob("*/*.safetensors")))
     report(f"pytest checks --study=mechanism, {runs} runs", f"{runs / 2} s, 1 GB", *CHECKS, "--study=mechanism")
