@@ -52,6 +52,11 @@ def gelu_of_product(a: Tensor, b: Tensor, operands: torch.dtype) -> Tensor:
     return _Gelu.apply(x, operands) if torch.compiler.is_compiling() else gelu(x)
 
 
+def inverse_length(x: Tensor, dim: int) -> Tensor:
+    """1 / ‖x‖ along an axis, which is kept. It is finite where x is 0."""
+    return (x * x).sum(dim, keepdim=True).clamp_min(1e-24).rsqrt()
+
+
 def attend_by_rows(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tensor) -> Tensor:
     """softmax(gain·k·q + mask)·v, for (head, feature, position, sequence) arrays and a (key, query, sequence) mask.
 

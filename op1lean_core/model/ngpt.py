@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from op1lean_core.grammar.vocabulary import TABLE_ROWS
-from op1lean_core.model.kernels import gelu_of_product, product
+from op1lean_core.model.kernels import gelu_of_product, inverse_length, product
 from op1lean_core.model.layouts import Layout
 
 WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
@@ -36,12 +36,17 @@ def weight_shapes(tied: bool) -> dict[str, tuple[int, ...]]:
 
 
 def unit(x: Tensor, dim: int = 0) -> Tensor:
-    return x * (x * x).sum(dim, keepdim=True).clamp_min(1e-24).rsqrt()
+    return x * inverse_length(x, dim)
 
 
-def toward(h: Tensor, target: Tensor) -> Tensor:
-    """The residual step: a quarter of the way to the target's direction, and back onto the sphere."""
-    return unit(h.lerp(unit(target), 1 / BLOCKS))
+def unit_(x: Tensor, dim: int = 0) -> Tensor:
+    """The same, but written over x unless a gradient needs it."""
+    return unit(x, dim) if x.requires_grad else x.mul_(inverse_length(x, dim))
+
+
+def toward_(h: Tensor, target: Tensor) -> Tensor:
+    """The residual step, written over the target: a quarter of the way to its direction, and back onto the sphere."""
+    return unit_(unit_(target).lerp_(h, 1 - 1 / BLOCKS))
 
 
 def rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -79,14 +84,14 @@ class Model:
         heads = self.attend(b, h, layout).flatten(0, 1)
         if tokens is not None:
             h, heads = (x.gather(1, tokens.expand(WIDTH, -1)) for x in (h, heads))
-        h = toward(h, self._linear(self.weights[f"{b}/out"], heads))
-        return toward(h, self._mlp(b, h))
+        h = toward_(h, self._linear(self.weights[f"{b}/out"], heads))
+        return toward_(h, self._mlp(b, h))
 
     def attend(self, b: int, h: Tensor, layout: Layout, values: Tensor | None = None) -> Tensor:
         """(head, feature, token): softmax(s_qk·k·q) over the keys that a query may read, times their values."""
         matrices = self.weights[f"{b}/qkv"].split([2 * WIDTH, WIDTH])
         qk, v = (self._linear(matrix, h).unflatten(0, (-1, HEAD_SIZE)) for matrix in matrices)
-        q, k = rotate(unit(qk, 1), *layout.rotary).chunk(2)
+        q, k = rotate(unit_(qk, 1), *layout.rotary).chunk(2)
         s_qk = math.sqrt(WIDTH * HEAD_SIZE) * self.weights[f"{b}/s_qk"]
         return layout.attend(q, k, v if values is None else values, s_qk, self.products)
 

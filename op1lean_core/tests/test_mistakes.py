@@ -85,7 +85,7 @@ MISTAKES = {
         function(layouts.attention_mask, lambda right, *args: torch.zeros_like(right(*args))),
         ["a_token_at_a_time", "its_token_alone", "a_prefixs_states"],
     ),
-    "states off the sphere": (function(ngpt.toward, lambda right, *args: 1.01 * right(*args)), ["unit_length"]),
+    "states off the sphere": (function(ngpt.toward_, lambda right, *args: 1.01 * right(*args)), ["unit_length"]),
 }
 
 

@@ -52,6 +52,12 @@ def before_syntax(run: Run) -> np.ndarray:
     return ~np.isin((places + 1) % len(places), places[COLOR_ROLES])
 
 
+def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Pearson's r along the last axis. scipy.stats has it too, but takes a third of a second to import."""
+    x, y = (z - z.mean(-1, keepdims=True) for z in (x, y))
+    return ((x * y).sum(-1) / np.sqrt((x * x).sum(-1) * (y * y).sum(-1))).clip(-1, 1)
+
+
 def overlap(a: np.ndarray, b: np.ndarray) -> float:
     """The width that two samples' ranges share. Negative if they lie apart."""
     return min(a.max(), b.max()) - max(a.min(), b.min())

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+from scipy.special import ndtri
+
 from op1lean_core import BLOCKS, Evidence, Observation, Plot, Row, Store, above, listing
-from op1lean_core.studies.report.common import NOT_KNOWN, UNTIED, lean, overlap
+from op1lean_core.studies.report.common import NOT_KNOWN, UNTIED, lean, overlap, pearson
 from op1lean_core.studies.report.e3_readout import gap
 
 E5 = Observation(
@@ -23,15 +26,13 @@ E5 = Observation(
     {"seeds": 0, "r": 2, "95% low": 2, "95% high": 2},
 )
 def correlation(store: Store) -> Iterator[Row]:
-    from scipy.stats import pearsonr  # It takes a third of a second to import, which other checks need not pay.
-
     for name, runs in store.conditions.items():
         row = {"condition": name, "seeds": len(runs)}
         if len(runs) > 2:
-            result = pearsonr(gap.values(store, name), [lean(run) for run in runs])
-            row["r"] = result.statistic
+            row["r"] = r = pearson(gap.values(store, name), np.array([lean(run) for run in runs]))
             if len(runs) > 3:
-                row["95% low"], row["95% high"] = result.confidence_interval()
+                z = np.arctanh(r) + ndtri([0.025, 0.975]) / np.sqrt(len(runs) - 3)
+                row["95% low"], row["95% high"] = np.tanh(z)
         yield row
 
 

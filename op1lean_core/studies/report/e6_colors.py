@@ -32,7 +32,7 @@ from op1lean_core import (
     runs_of,
     unlike,
 )
-from op1lean_core.studies.report.common import ANCHORED, HANDOVER, SLOT, UNTIED, foremost, op1_alpha
+from op1lean_core.studies.report.common import ANCHORED, HANDOVER, SLOT, UNTIED, foremost, op1_alpha, pearson
 
 E6 = Observation(
     "E6",
@@ -96,21 +96,20 @@ def _per_color(store: Store, resampled: bool = False) -> dict[str, np.ndarray]:
     {"r": 3, "95% low": 3, "95% high": 3, "note": TEXT},
 )
 def correlations(store: Store) -> Iterator[Row]:
-    from scipy.stats import pearsonr  # It takes a third of a second to import, which other checks need not pay.
-
     means, resamples = _per_color(store), _per_color(store, resampled=True)
     for (x, y), names in PAIRS.items():
         if not all(name in store.conditions for name in names):
             continue
-        row, runs = {"predictor": x, "of": y}, runs_of(store, names)
+        row: dict[str, object] = {"predictor": x, "of": y}
+        runs = runs_of(store, names)
         if y not in means:
             yield row | {"note": unlike(runs)}
             continue
-        row |= {"r": pearsonr(means[x], means[y]).statistic, "note": origins_note(runs)}
+        row |= {"r": pearson(means[x], means[y]), "note": origins_note(runs)}
         if min(len(store.conditions[name]) for name in names) < MIN_SEEDS:
-            row["note"] = joined(f"no interval from fewer than {MIN_SEEDS} seeds", row["note"])
+            row["note"] = joined(f"no interval from fewer than {MIN_SEEDS} seeds", origins_note(runs))
         else:
-            spread = pearsonr(*np.broadcast_arrays(resamples[x], resamples[y]), axis=-1).statistic
+            spread = pearson(resamples[x], resamples[y])
             row["95% low"], row["95% high"] = np.percentile(spread, [2.5, 97.5])
         yield row
 
