@@ -73,7 +73,9 @@ def round_stochastic(raw: np.ndarray, uniform: np.ndarray) -> np.ndarray:
 
 def answer_distribution(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eight colors that stochastic rounding can give, and their probabilities: (..., 8) each."""
-    upper = np.indices((2, 2, 2)).reshape(3, 8).T
-    fraction = raw[..., None, :] % 1
-    levels = np.where(upper, np.ceil(raw)[..., None, :], np.floor(raw)[..., None, :])
-    return levels.astype(int) @ PLACES, np.where(upper, fraction, 1 - fraction).prod(-1)
+    upper, floor = np.indices((2, 2, 2)).reshape(3, 8), np.floor(raw)
+    fraction = raw - floor
+    colors = (floor @ PLACES)[..., None] + (PLACES * (fraction > 0)) @ upper
+    chances = np.stack([1 - fraction, fraction], -1)
+    red, green, blue = (chances[..., channel, side] for channel, side in enumerate(upper))
+    return colors.astype(int), red * green * blue

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from op1lean_core.errors import InputError
-from op1lean_core.model.ngpt import AXIS, SLICES, unit
+from op1lean_core.model.kernels import inverse_length
+from op1lean_core.model.ngpt import AXIS, SLICES
 from op1lean_core.reading.places import Places, chosen
 
 Edit = Callable[[np.ndarray, int], np.ndarray]
@@ -26,17 +27,16 @@ class Projection:
         """Whether each of so many positions is edited."""
         return torch.from_numpy(np.isin(np.arange(length), chosen("positions", self.positions, length)))
 
-    def at(self, h: Tensor, number: int, marked: Tensor) -> Tensor:
-        """A slice's (feature, ...) states, edited where they are marked."""
-        if number not in self.slices:
-            return h
-        cleared = h.clone()
-        cleared[AXIS] = 0
-        return h.lerp(unit(cleared), marked.to(h.dtype))
+    def edit_(self, h: Tensor, number: int, marked: Tensor) -> None:
+        """Edit a slice's (feature, ...) states in place, where they are marked."""
+        if number in self.slices:
+            h[AXIS].masked_fill_(marked, 0)
+            h.mul_(inverse_length(h, 0).where(marked, 1))
 
     def __call__(self, states: np.ndarray, number: int) -> np.ndarray:
-        h = torch.from_numpy(np.require(states, requirements=["C", "W"])).permute(2, 0, 1)
-        return self.at(h, number, self.marks(states.shape[1])).permute(1, 2, 0).numpy()
+        states = states.copy("K")
+        self.edit_(torch.from_numpy(states).movedim(-1, 0), number, self.marks(states.shape[1]))
+        return states
 
 
 def project_out(positions: Places = None, slices: Places = None) -> Edit:

@@ -63,7 +63,7 @@ class Pass:
             for number in range(SLICES):
                 for projection, by_position in marks:
                     marked = layout.spread(by_position)[0]
-                    h = projection.at(h, number, marked if kept is None else marked[kept])
+                    projection.edit_(h, number, marked if kept is None else marked[kept])
                 visit(Visit(batch.lines, number, h, h[AXIS], layout, reported))
                 # No block reads the last one's states, so it need compute only those that are reported.
                 if number == BLOCKS - 1 and len(distinct) < 0.75 * len(layout.tokens):

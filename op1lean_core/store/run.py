@@ -129,7 +129,7 @@ class Run(Reader):
         return self.record.model_seed
 
     def model(self) -> Model:
-        return Model({name: torch.tensor(weight, device="cpu").float() for name, weight in self.weights.items()})
+        return Model({name: torch.from_numpy(weight.copy()).float() for name, weight in self.weights.items()})
 
     def __repr__(self) -> str:
         return f"<run {self.label}>"
