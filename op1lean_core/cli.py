@@ -207,7 +207,9 @@ def train(
     """Train the runs that a store lacks."""
     from op1lean_core.conditions import MAX_RUNS, bundled_conditions, read_conditions
     from op1lean_core.selection import select
-    from op1lean_core.training.sweep import missing_jobs, sweep
+    from op1lean_core.store.folder import Store
+    from op1lean_core.training.plan import plan, still_to_do
+    from op1lean_core.training.sweep import sweep
 
     (target,) = select(study, store)
     if store is None and target.folder.resolve().is_relative_to(paths.FIXTURES):
@@ -224,7 +226,8 @@ def train(
             raise unknown("condition", name, known)
 
     entries = [known[name] for name in dict.fromkeys(chosen)]
-    if not (todo := missing_jobs(target.folder, entries, seeds, steps or target.study.steps, device)):
+    planned = plan(target.study, entries, seeds, steps or target.study.steps, device)
+    if not (todo := still_to_do(Store.so_far(target.folder), planned)):
         typer.echo(f"{target.folder} already has these runs.")
     elif not sweep(target.folder, todo, jobs, scheduler):
         raise typer.Exit(2)

@@ -6,10 +6,21 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, Field, StrictBool, ValidationError, field_validator, model_validator
+from immutabledict import immutabledict as frozen
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    StrictBool,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from op1lean_core.errors import InputError, explain, unknown
 from op1lean_core.grammar.ops import OPS
@@ -20,7 +31,23 @@ EPOCH = 99
 RECIPE_STEPS = 50 * EPOCH
 MAX_RUNS = 10_000
 Crops = Literal["all", "whole", "cut-only", "with-start", "with-evidence"]
+_TAKEN = ("task", "anchor", "anti", "step", "loss", "alpha", "e1", "lines", "pull")
+"""The names in a run's trace, where each further term gets its own."""
+_Value = TypeVar("_Value")
+Frozen = Annotated[
+    Mapping[str, _Value], AfterValidator(lambda given: frozen(sorted(given.items()))), PlainSerializer(dict)
+]
+
+
+def _has_two_ends(ratios: object) -> object:
+    if not isinstance(ratios, list | tuple) or len(ratios) != 2:
+        raise ValueError("must be two numbers, the ratio at the start and at the end, as in [2.5, 0.3]")
+    return ratios
+
+
 _Ratio = Annotated[float, Field(ge=0, strict=True)]
+_Ratios = Annotated[tuple[_Ratio, _Ratio], BeforeValidator(_has_two_ends)]
+_Slices = Literal["all"] | tuple[int, ...]
 
 
 def safe_as_file_name(name: str, longest: int = 100) -> str:
@@ -48,11 +75,16 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     skip_cut: StrictBool = False
     newline_mask: StrictBool = False
     crops: Crops = "all"
-    anti: tuple[_Ratio, _Ratio] = (2.5, 0.3)
+    anti: _Ratios = (2.5, 0.3)
     late_bias: float = Field(default=0.0, strict=True)
     order: tuple[Role, ...] = ROLES
     first_seed: int = Field(default=100, ge=0, le=2**32 - MAX_RUNS, strict=True)
     concept: str = "red"
+    blocks: int = Field(default=4, ge=1, le=12, strict=True)
+    learning_rate: float = Field(default=0.01, gt=0, strict=True)
+    anchor_slices: _Slices = "all"
+    anti_slices: _Slices = "all"
+    terms: Frozen[_Ratios] = frozen()
 
     @field_validator("keyed", "span")
     @classmethod
@@ -61,12 +93,26 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             raise ValueError("is empty; list at least one role")
         return tuple(role for role in ROLES if role in roles)
 
-    @field_validator("anti", mode="before")
+    @field_validator("anchor_slices", "anti_slices", mode="before")
     @classmethod
-    def _has_two_ends(cls, anti: object) -> object:
-        if not isinstance(anti, list | tuple) or len(anti) != 2:
-            raise ValueError("must be two numbers, the ratio at the start and at the end, as in [2.5, 0.3]")
-        return anti
+    def _as_a_set_of_slices(cls, slices: object) -> object:
+        if isinstance(slices, list | tuple | range) and all(type(number) is int and number >= 0 for number in slices):
+            return tuple(sorted(set(slices)))
+        if slices != "all":
+            raise ValueError('must be "all", or a list of slices from 0, the embedding, as in [0, 1, 2]')
+        return slices
+
+    @field_validator("terms", mode="before")
+    @classmethod
+    def _are_named(cls, terms: object) -> object:
+        if not isinstance(terms, Mapping):
+            raise ValueError("must give each term two ratios, as in { absolute = [2.5, 0.3] }")
+        for name in terms:
+            if name in _TAKEN or not str(name).isidentifier():
+                raise ValueError(
+                    f"can't have {name!r}: a term has its function's name, and none of {', '.join(_TAKEN)}"
+                )
+        return terms
 
     @field_validator("order")
     @classmethod
@@ -87,6 +133,23 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if self.clean_readout and self.tied:
             raise ValueError('clean_readout needs readout = "own": a tied readout is the embedding table')
         return self
+
+    @model_validator(mode="after")
+    def _has_its_slices(self) -> Self:
+        for key, slices in ("anchor_slices", self.anchored), ("anti_slices", self.held_off):
+            if slices and slices[-1] > self.blocks:
+                raise ValueError(f"{key}: with {self.blocks} blocks the last slice is {self.blocks}, not {slices[-1]}")
+        return self
+
+    @property
+    def anchored(self) -> list[int]:
+        """The slices that the anchor term is averaged over."""
+        return list(range(self.blocks + 1) if self.anchor_slices == "all" else self.anchor_slices)
+
+    @property
+    def held_off(self) -> list[int]:
+        """The slices that the anti and absolute terms are averaged over."""
+        return list(range(self.blocks + 1) if self.anti_slices == "all" else self.anti_slices)
 
     @property
     def tied(self) -> bool:
@@ -113,7 +176,13 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 def written(keys: Mapping[str, Any]) -> str:
     """Keys and their values, as a conditions file has them."""
-    return "; ".join(f"{key} = {json.dumps(value)}" for key, value in keys.items())
+    return "; ".join(f"{key} = {_in_toml(value)}" for key, value in keys.items())
+
+
+def _in_toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{name} = {_in_toml(item)}" for name, item in value.items()) + " }"
+    return json.dumps(value)
 
 
 RECIPE_KEYS = tuple(key for key in Condition.model_fields if key != "name")
@@ -125,6 +194,7 @@ class Entry(Condition, frozen=True):
     runs: int = Field(default=5, gt=0, le=MAX_RUNS, strict=True)
     followup: StrictBool = False
     description: str = ""
+    checkpoints: int = Field(default=0, ge=0, le=100, strict=True)
 
     @property
     def condition(self) -> Condition:
@@ -174,7 +244,7 @@ def _read(path: Path, bundled: Mapping[str, Entry]) -> dict[str, Entry]:
     for name, keys in tables.items():
         if not isinstance(keys, dict) or "name" in keys:
             raise InputError(f"{path}: {name}: each condition is a table, named by its heading alone, as in [my-arm].")
-        if dotted := next((key for key, value in keys.items() if isinstance(value, dict)), None):
+        if dotted := next((key for key, value in keys.items() if isinstance(value, dict) and key != "terms"), None):
             raise InputError(f'{path}: a name with a dot goes in quotes: ["{name}.{dotted}"].')
     try:
         return {name: _resolve((name,), tables, bundled) for name in tables}

@@ -76,6 +76,12 @@ def caller() -> str:
     return ""
 
 
+def defined_at(function: object) -> str:
+    """The file and line of a user's function. Empty for one of ours."""
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    return f"{code.co_filename}:{code.co_firstlineno}" if code and _is_users(code.co_filename) else ""
+
+
 @contextmanager
 def blaming(declared: str) -> Iterator[None]:
     """Put an error at the user's line that raised it, or else at the one that `declared` what failed."""

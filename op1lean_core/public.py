@@ -20,7 +20,7 @@ from op1lean_core.analysis.verdicts import (
     runs_of,
     unlike,
 )
-from op1lean_core.anchor.labeller import exposure, label_chances
+from op1lean_core.anchor.labeller import LABEL_CHANCE, exposure, label_chances
 from op1lean_core.anchor.shares import crop_runs, op1_shares
 from op1lean_core.api import compare, open_store, table, value
 from op1lean_core.conditions import Condition, bundled_conditions, condition, read_conditions
@@ -37,6 +37,7 @@ from op1lean_core.grammar.probes import (
     answers,
     held_out_lines,
     line_groups,
+    nearest_lines,
     probe_lines,
 )
 from op1lean_core.grammar.text import tokens
@@ -56,6 +57,8 @@ from op1lean_core.grammar.vocabulary import (
     WORDS,
     colors_of,
 )
+from op1lean_core.loss.schedules import rates_at, smootherstep
+from op1lean_core.loss.terms import Step
 from op1lean_core.model.ngpt import BLOCKS, SLICES
 from op1lean_core.paths import FIXTURES, SNAPSHOTS
 from op1lean_core.reading.edits import project_out
@@ -65,4 +68,3 @@ from op1lean_core.selection import load_study
 from op1lean_core.sharing import once, shared
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import LINE_CLASSES, VISITS, Run
-from op1lean_core.training.schedules import rates_at

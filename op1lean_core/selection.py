@@ -16,7 +16,8 @@ from op1lean_core.paths import AnyPath, user_path
 from op1lean_core.store.folder import Store, no_runs, read_folder
 from op1lean_core.store.run import Run
 
-BUNDLED = REPORT, FOLLOWUPS, MECHANISM = ("report", "followups", "mechanism")
+REPORT, FOLLOWUPS = "report", "followups"
+BUNDLED = (REPORT, FOLLOWUPS, "mechanism", "adoption")
 
 
 def load_study(study: AnyPath | Study) -> Study:

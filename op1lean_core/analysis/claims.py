@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from op1lean_core.analysis.comparing import difference
-from op1lean_core.analysis.regions import Region, Rule
+from op1lean_core.analysis.regions import Region, Rule, spelled_out
 from op1lean_core.analysis.seeds import Estimate, SeedTable
 from op1lean_core.analysis.tables import TEXT, Row, Table
 from op1lean_core.analysis.verdicts import (
@@ -27,6 +27,7 @@ from op1lean_core.analysis.verdicts import (
 )
 from op1lean_core.errors import InputError, MissingError, caller
 from op1lean_core.store.folder import Store
+from op1lean_core.store.record import Expected
 
 MOST_SEEDS = 1000
 
@@ -122,6 +123,12 @@ class Expectation:
             yield self._judged(store, unjudged)
         except MissingError as error:
             yield replace(unjudged, note=str(error))
+
+    @property
+    def record(self) -> Expected:
+        """As a run that is trained now records it."""
+        at = tuple(map(str, self.at))
+        return Expected(table=self.table.name, at=at, baseline=self.baseline, rule=spelled_out(self.rule))
 
     def _check_labels(self, store: Store) -> None:
         """A trial should show a misspelt label too. Only a step can be absent just because the runs are short."""

@@ -7,15 +7,18 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from op1lean_core.analysis.claims import Claim, claims_table
+from op1lean_core.analysis.claims import Claim, Expectation, claims_table
 from op1lean_core.analysis.observation import Figure, Observation, Say, judged
 from op1lean_core.analysis.published import Published, PublishedCell, read_published
 from op1lean_core.analysis.tables import Table
 from op1lean_core.analysis.verdicts import Judgement
 from op1lean_core.conditions import RECIPE_STEPS, Entry, read_conditions
 from op1lean_core.errors import InputError, blaming, caller, unknown
+from op1lean_core.loss.terms import Term, own_terms
+from op1lean_core.loss.vetting import TermRecord, vet
 from op1lean_core.paths import AnyPath, user_path
 from op1lean_core.store.folder import Store
+from op1lean_core.store.record import Expected
 
 
 class Study:
@@ -36,6 +39,7 @@ class Study:
         extends: "Study | None" = None,
         steps: int = RECIPE_STEPS,
         finding: Say | None = None,
+        terms: Iterable[Term] = (),
     ) -> None:
         home = Path(sys._getframe(1).f_globals.get("__file__", "notebook")).resolve().parent
         self.name, self.title, self.question, self.source = name, title, question, source
@@ -53,6 +57,8 @@ class Study:
         self.conditions = {entry.name: entry for entry in entries}
         if len(self.conditions) < len(entries):
             raise InputError("conditions: two have the same name. Put what differs between them in their names.")
+
+        self.terms = {term.__name__: term for term in terms}
 
         self.observations: list[Observation] = _all_of(Observation, "observations", observations)
         if not any(observation.tables or observation.claims for observation in self.observations):
@@ -83,6 +89,15 @@ class Study:
     def listed(self) -> dict[str, Entry]:
         """Its conditions, after those of the studies that it extends."""
         return (self.extends.listed if self.extends else {}) | self.conditions
+
+    def vetted(self, condition: Entry) -> dict[str, TermRecord]:
+        """The terms of its own that a condition names, as a run would record them."""
+        return {name: vet(name, term, condition.condition) for name, term in own_terms(condition, self.terms).items()}
+
+    def expected(self, condition: str) -> tuple[Expected, ...]:
+        """What it, and any study that it extends, expects of a condition."""
+        claims = [claim for study in self.lineage for each in study.observations for claim in each.claims]
+        return tuple(each.record for each in claims if isinstance(each, Expectation) and each.condition == condition)
 
     def tables(self, observation: Observation | None = None) -> list[Table]:
         """All its tables or one observation's, each observation's claims last."""

@@ -1,4 +1,4 @@
-"""The two anchoring terms of the loss, and where the pull lands. α is a state's e₁ coordinate."""
+"""The pull on a labelled line, and where it lands. α is a state's e₁ coordinate."""
 
 import torch
 from torch import Tensor
@@ -22,7 +22,7 @@ def softmin_weights(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tens
     return by_role.softmax(0).movedim(0, -1).masked_fill(~pulled, 0)
 
 
-def anchor_term(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
+def mellowmax(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
     """The mellowmax of 1 − α over each line's pulled roles, averaged over slices and lines.
 
     `alpha` is (slice, line, role) and `pulled` is (line, role). A line with no pulled role adds 0 to the mean.
@@ -30,10 +30,5 @@ def anchor_term(alpha: Tensor, pulled: Tensor, condition: Condition) -> Tensor:
     live = pulled.any(-1)
     log_sum = _scores(alpha[:, live], pulled[live], condition).logsumexp(-1)
     log_count = _log_prior(alpha, pulled[live], condition).logsumexp(-1)
-    mellowmax = -condition.tau * (log_sum - log_count)
-    return mellowmax.mean(0).sum() / max(len(pulled), 1)
-
-
-def anti_term(alpha: Tensor, visible: Tensor) -> Tensor:
-    """The mean of α² over slices and visible positions. `alpha` is (slice, *visible.shape)."""
-    return (alpha.square().mean(0) * visible).sum() / visible.sum()
+    pooled = -condition.tau * (log_sum - log_count)
+    return (pooled.sum(0) / max(len(alpha), 1)).sum() / max(len(pulled), 1)

@@ -20,7 +20,7 @@ AXIS = 0
 """The coordinate that the concept is anchored to: e₁."""
 
 
-def weight_shapes(tied: bool) -> dict[str, tuple[int, ...]]:
+def weight_shapes(tied: bool, blocks: int = BLOCKS) -> dict[str, tuple[int, ...]]:
     """Every weight's name and shape. Matrices are (out, in); gains are the raw values that Adam sees."""
     tables = ["embedding"] if tied else ["embedding", "readout"]
     block = {
@@ -31,12 +31,19 @@ def weight_shapes(tied: bool) -> dict[str, tuple[int, ...]]:
         "down": (WIDTH, MLP_WIDTH),
         "s_u": (1,),
     }
-    blocks = {f"{b}/{name}": shape for b in range(BLOCKS) for name, shape in block.items()}
-    return {**dict.fromkeys(tables, (TABLE_ROWS, WIDTH)), **blocks, "s_z": (1,)}
+    in_blocks = {f"{b}/{name}": shape for b in range(blocks) for name, shape in block.items()}
+    return {**dict.fromkeys(tables, (TABLE_ROWS, WIDTH)), **in_blocks, "s_z": (1,)}
 
 
 def unit(x: Tensor, dim: int = 0) -> Tensor:
     return x * inverse_length(x, dim)
+
+
+def rescale(weights: dict[str, Tensor]) -> None:
+    """Scale each matrix, in place, to unit length along the side that faces the state."""
+    for name, weight in weights.items():
+        if weight.ndim == 2:
+            weight.copy_(unit(weight, 0 if name.endswith(("/out", "/down")) else 1))
 
 
 def unit_(x: Tensor, dim: int = 0) -> Tensor:

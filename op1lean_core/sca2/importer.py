@@ -14,7 +14,8 @@ from op1lean_core.sca2.source import LEAVE_OUT, Checkpoint, Source, TableEntry
 from op1lean_core.sca2.verify import Disagreement, disagreements, source_lines
 from op1lean_core.store.file import digest_of
 from op1lean_core.store.folder import Store, adding_to, check_recipes
-from op1lean_core.store.run import Imported, Record, Run
+from op1lean_core.store.record import Imported, Record
+from op1lean_core.store.run import Run
 
 _KEYED = {"either": ("op1", "op2"), "line": ("op1", "op2", "answer")}
 _DESCRIBE = "Describe that condition in a file, and pass it with --conditions."

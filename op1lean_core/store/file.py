@@ -12,9 +12,10 @@ from safetensors import SafetensorError
 from op1lean_core.errors import InputError, explain
 from op1lean_core.grammar.vocabulary import WORDS
 from op1lean_core.model.ngpt import weight_shapes
-from op1lean_core.store.run import FORMAT, TRACE_SHAPES, Record, Run, Trained
+from op1lean_core.store.record import FORMAT, Record, Trained
+from op1lean_core.store.run import Run, trace_shapes
 
-MAX_BYTES = 64 * 2**20
+MAX_BYTES = 256 * 2**20
 _KEY, _DIGEST, _TRACE = "op1lean", "digest", "trace/"
 _FARTHEST = 1e6
 """Past this factor from unit length, a float32 norm would soon overflow or vanish, and every α would read as 0."""
@@ -30,12 +31,17 @@ def digest_of(tensors: dict[str, np.ndarray], text: str = "") -> bytes:
     return sha.digest()
 
 
+def _at(step: int, name: str) -> str:
+    return f"checkpoint/{step}/{name}"
+
+
 def encode_run(run: Run) -> bytes:
     """The bytes of a run's file. The same run always gives the same bytes."""
     # One metadata key, because safetensors writes several in no fixed order.
     # Contiguous arrays, because its NumPy writer ignores strides.
     text = run.record.model_copy(update={"format": FORMAT}).model_dump_json()
-    tensors = run.weights | {_TRACE + name: array for name, array in run.trace.items()}
+    tensors = dict(run.weights) | {_TRACE + name: array for name, array in run.trace.items()}
+    tensors |= {_at(step, name): weight for step, weights in run.earlier.items() for name, weight in weights.items()}
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
     tensors[_DIGEST] = np.frombuffer(digest_of(tensors, text), np.uint8)
     return safetensors.numpy.save(tensors, {_KEY: text})
@@ -78,16 +84,17 @@ def decode_run(content: bytes, file: str) -> Run:
     except ValidationError as error:
         raise InputError(f"has a faulty record ({explain(error)}). {_RESTORE}") from error
 
-    shapes = weight_shapes(record.condition.tied)
-    if isinstance(record.provenance, Trained):
-        samples = np.size(tensors.get(_TRACE + "step", 0))
-        shapes |= {_TRACE + name: (samples, *shape) for name, shape in TRACE_SHAPES.items()}
+    condition = record.condition
+    weights = weight_shapes(condition.tied, condition.blocks)
+    traced = trace_shapes(condition) if isinstance(record.provenance, Trained) else {}
+    samples = np.size(tensors.get(_TRACE + "step", 0))
+    shapes = weights | {_TRACE + name: (samples, *shape) for name, shape in traced.items()}
+    shapes |= {_at(step, name): shape for step in record.checkpoints for name, shape in weights.items()}
     if fault := tensor_fault(tensors, shapes):
-        raise InputError(f"{fault} (readout = {record.condition.readout!r}). {_RESTORE}")
-    trace = {name: tensors.pop(_TRACE + name) for name in TRACE_SHAPES if _TRACE + name in tensors}
-    return Run(
-        record, {name: tensors[name] for name in weight_shapes(record.condition.tied)}, trace, file, digest.hex()
-    )
+        raise InputError(f"{fault} (readout = {condition.readout!r}, blocks = {condition.blocks}). {_RESTORE}")
+    trace = {name: tensors[_TRACE + name] for name in traced}
+    earlier = {step: {name: tensors[_at(step, name)] for name in weights} for step in record.checkpoints}
+    return Run(record, {name: tensors[name] for name in weights}, trace, file, digest.hex(), earlier)
 
 
 def tensor_fault(tensors: dict[str, np.ndarray], shapes: dict[str, tuple[int, ...]]) -> str | None:

@@ -10,7 +10,8 @@ from op1lean_core.errors import InputError, MissingError, unknown
 from op1lean_core.files import RUN_SUFFIX, locked, write_whole
 from op1lean_core.sharing import once, read_only
 from op1lean_core.store.file import digest_of, encode_run, read_run
-from op1lean_core.store.run import Recipe, Run
+from op1lean_core.store.record import Recipe
+from op1lean_core.store.run import Run
 
 _LONGEST_FILE_NAME = 255
 

@@ -32,13 +32,13 @@ def _matrix(model_seed: int, lineage: tuple[int, ...], shape: tuple[int, ...]) -
     return torch.tensor(2 * uniform - 1, dtype=torch.float32).view(shape)
 
 
-def starting_weights(model_seed: int, tied: bool) -> dict[str, torch.Tensor]:
+def starting_weights(model_seed: int, tied: bool, blocks: int = BLOCKS) -> dict[str, torch.Tensor]:
     """The weights as drawn, before they are scaled to unit length. An own readout starts as the embedding's copy."""
     lineages: dict[str, tuple[int, ...]] = {"embedding": (0,), "readout": (0,)}
-    lineages |= {f"{b}/{name}": (b + 1, *path) for b in range(BLOCKS) for name, path in _BLOCK_KEYS.items()}
+    lineages |= {f"{b}/{name}": (b + 1, *path) for b in range(blocks) for name, path in _BLOCK_KEYS.items()}
     return {
         name: _matrix(model_seed, lineages[name], shape)
         if name in lineages
         else torch.full(shape, _GAINS[name.rpartition("/")[2]])
-        for name, shape in weight_shapes(tied).items()
+        for name, shape in weight_shapes(tied, blocks).items()
     }

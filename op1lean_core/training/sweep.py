@@ -11,35 +11,14 @@ import torch
 from rich.console import Console
 from rich.progress import Progress
 
-from op1lean_core.conditions import Entry
 from op1lean_core.errors import InputError, first_line
 from op1lean_core.files import RUN_SUFFIX
 from op1lean_core.store.file import decode_run
-from op1lean_core.store.folder import Store, adding_to, check_recipes
-from op1lean_core.store.run import Recipe
+from op1lean_core.store.folder import Store, adding_to
 from op1lean_core.training.engine import find_device
+from op1lean_core.training.plan import still_to_do
 from op1lean_core.training.run import Job
-from op1lean_core.training.workers import Cluster, Processes, Trained, Workers
-
-
-def missing_jobs(folder: Path, entries: list[Entry], seeds: int | None, steps: int, device: str | None) -> list[Job]:
-    """The jobs still to do, going round the conditions seed by seed, so that a stopped sweep is a balanced one."""
-    conditions = [(entry.condition, seeds or entry.runs) for entry in entries]
-    jobs = [Job(condition, seed, steps, device) for condition, count in conditions for seed in range(count)]
-    return sorted(_still_to_do(Store.so_far(folder), jobs), key=lambda job: job.seed)
-
-
-def _still_to_do(store: Store, jobs: list[Job]) -> list[Job]:
-    """The jobs whose runs the store lacks. It raises if any job's run would not belong there."""
-    planned = {job.condition: job.steps for job in jobs}
-    recipes = [(f"the new {c.name} runs", Recipe(condition=c, steps=n, origin="trained")) for c, n in planned.items()]
-    check_recipes(store.path, [(run.file, run.record.recipe) for run in store.runs] + recipes)
-
-    done = {(run.condition.name, run.seed) for run in store.runs}
-    jobs = [job for job in jobs if (job.condition.name, job.seed) not in done]
-    for job in jobs:
-        store.check_room_for(job.label)
-    return jobs
+from op1lean_core.training.workers import Cluster, News, Processes, Trained, Workers
 
 
 def sweep(folder: Path, jobs: list[Job], at_once: int | None, scheduler: str | None) -> bool:
@@ -73,7 +52,7 @@ class _Sweep:
         self._total = sum(job.steps for job in jobs)
         self._bar = progress.add_task("training", total=self._total)
         self._running: dict[Trained, Job] = {}
-        self._steps: dict[Job, int] = {}
+        self._steps: dict[str, int] = {}
         self._said: set[str] = set()
         self._ended = self._failed = 0
 
@@ -94,7 +73,7 @@ class _Sweep:
             try:
                 # Another sweep or an import may have added to the store since this one was planned.
                 store = store or Store.so_far(self._folder)
-                wanted = _still_to_do(store, [job])
+                wanted = still_to_do(store, [job])
             except InputError as error:
                 self._end(job, str(error), failed=True)
                 continue
@@ -106,10 +85,10 @@ class _Sweep:
     def _take(self, future: Trained, job: Job) -> None:
         try:
             content, setback = future.result()
-            self._hear([(job, setback)])
+            self._hear([(job.label, setback)])
             run = decode_run(content, job.label + RUN_SUFFIX)
             with adding_to(self._folder) as store:
-                if wanted := _still_to_do(store, [job]):
+                if wanted := still_to_do(store, [job]):
                     store.add([run])
         except BrokenExecutor:
             self._end(job, "its process died", failed=True)
@@ -118,17 +97,17 @@ class _Sweep:
         else:
             self._end(job, "" if wanted else "reached the store from elsewhere first, and that one stays")
 
-    def _hear(self, news: Iterable[tuple[Job | None, int | str]]) -> None:
-        for job, item in news:
-            if isinstance(item, int) and job:
-                self._steps[job] = max(item, self._steps.get(job, 0))
+    def _hear(self, news: Iterable[News]) -> None:
+        for label, item in news:
+            if isinstance(item, int):
+                self._steps[label] = max(item, self._steps.get(label, 0))
             elif isinstance(item, str) and item and item not in self._said:
                 self._said.add(item)
                 self._progress.console.print(item)
         self._progress.update(self._bar, completed=sum(self._steps.values()))
 
     def _end(self, job: Job, remark: str, failed: bool = False) -> None:
-        self._steps[job] = job.steps
+        self._steps[job.label] = job.steps
         self._ended, self._failed = self._ended + 1, self._failed + failed
         done = sum(self._steps.values())
         minutes = (self._progress.tasks[0].elapsed or 0) / done * (self._total - done) / 60

@@ -11,7 +11,7 @@ from op1lean_core.grammar.probes import RED_ANSWER, line_groups
 from op1lean_core.grammar.vocabulary import ANSWER
 from op1lean_core.model.ngpt import Model
 from op1lean_core.reading.reader import Live
-from op1lean_core.store.run import TRACE_SHAPES
+from op1lean_core.store.run import LOSS_COLUMNS, trace_shapes
 from op1lean_core.training.batches import Batch
 
 EVERY = 50
@@ -21,15 +21,16 @@ class Tracer:
     def __init__(self, condition: Condition) -> None:
         self._condition = condition
         self._samples: dict[str, list[np.ndarray]] = defaultdict(list)
-        self._terms: list[np.ndarray] = []
+        self._terms: list[list[float]] = []
         self._clear_sums()
 
     def _clear_sums(self) -> None:
-        self._lines, self._pull = np.zeros(TRACE_SHAPES["lines"]), np.zeros(TRACE_SHAPES["pull"])
+        shapes = trace_shapes(self._condition)
+        self._lines, self._pull = np.zeros(shapes["lines"]), np.zeros(shapes["pull"])
 
-    def add(self, batch: Batch, terms: np.ndarray, share: np.ndarray) -> None:
+    def add(self, batch: Batch, terms: dict[str, float], share: np.ndarray) -> None:
         """Count one step's loss terms, labelled lines and (slice, line) shares of op1."""
-        self._terms.append(terms)
+        self._terms.append([terms[name] for name in (*LOSS_COLUMNS, *self._condition.terms)])
         by_answer_alone = batch.drew[:, ANSWER] & (batch.drew.sum(-1) == 1)
         kind = np.select([line_groups(batch.lines)[RED_ANSWER], by_answer_alone], [0, 1], 2)
         at = (~batch.whole).astype(int), kind
@@ -52,8 +53,10 @@ class Tracer:
         self._clear_sums()
 
     def arrays(self) -> dict[str, np.ndarray]:
-        terms = np.array(self._terms)
-        means = [stretch.mean(0) for stretch in np.split(terms, self._samples["step"][1:-1])]
-        return {
-            name: np.array(rows, np.float32) for name, rows in (self._samples | {"loss": [terms[0], *means]}).items()
-        }
+        terms = np.array(self._terms, np.float32)
+        stretches = np.split(terms, self._samples["step"][1:-1])
+        loss, further = np.hsplit(
+            np.array([terms[0], *(stretch.mean(0) for stretch in stretches)]), [len(LOSS_COLUMNS)]
+        )
+        traced = {**self._samples, "loss": loss, **dict(zip(self._condition.terms, further.T, strict=True))}
+        return {name: np.array(rows, np.float32) for name, rows in traced.items()}

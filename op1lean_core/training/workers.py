@@ -20,8 +20,8 @@ from op1lean_core.errors import InputError, first_line
 from op1lean_core.training.run import Job, train_run
 
 Trained = Future[tuple[bytes, str]]
-News = tuple[Job | None, int | str]
-"""A job's steps so far, or a line to say."""
+News = tuple[str, int | str]
+"""A run's label, and its steps so far or a line to say."""
 _PATIENCE = 10
 """Seconds to wait for a scheduler's answer."""
 
@@ -113,7 +113,7 @@ def _end_with_the_sweep() -> None:
 
 
 def _train_here(job: Job) -> tuple[bytes, str]:
-    return train_run(job, lambda news: _outbox.send((job, news)))
+    return train_run(job, lambda news: _outbox.send((job.label, news)))
 
 
 class Cluster:
@@ -148,7 +148,7 @@ class Cluster:
             self._asked = time.monotonic()
             with suppress(OSError):  # A scheduler that is lost just now is reported at the next call.
                 if not self._client.nthreads():
-                    yield None, f"Waiting for a worker to join the scheduler at {self._address}."
+                    yield "", f"Waiting for a worker to join the scheduler at {self._address}."
 
     def close(self) -> None:
         self._undo.close()
