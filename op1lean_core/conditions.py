@@ -5,11 +5,9 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from types import MappingProxyType
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
-from immutabledict import immutabledict as frozen
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -26,16 +24,20 @@ from op1lean_core.errors import InputError, explain, unknown
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.vocabulary import EQUALS, ROLES, Role
 from op1lean_core.paths import FIXTURES, AnyPath, user_path
+from op1lean_core.sharing import FrozenDict
 
 EPOCH = 99
 RECIPE_STEPS = 50 * EPOCH
-MAX_RUNS = 10_000
+BLOCKS = 4
+SLICES = BLOCKS + 1
+"""These two are the recipe's. A run has its own depth, in `condition.blocks`."""
+MAX_RUNS, MAX_BLOCKS = 10_000, 12
 Crops = Literal["all", "whole", "cut-only", "with-start", "with-evidence"]
 _TAKEN = ("task", "anchor", "anti", "step", "loss", "alpha", "e1", "lines", "pull")
 """The names in a run's trace, where each further term gets its own."""
 _Value = TypeVar("_Value")
 Frozen = Annotated[
-    Mapping[str, _Value], AfterValidator(lambda given: frozen(sorted(given.items()))), PlainSerializer(dict)
+    Mapping[str, _Value], AfterValidator(lambda given: FrozenDict(sorted(given.items()))), PlainSerializer(dict)
 ]
 
 
@@ -80,11 +82,11 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     order: tuple[Role, ...] = ROLES
     first_seed: int = Field(default=100, ge=0, le=2**32 - MAX_RUNS, strict=True)
     concept: str = "red"
-    blocks: int = Field(default=4, ge=1, le=12, strict=True)
+    blocks: int = Field(default=BLOCKS, ge=1, le=MAX_BLOCKS, strict=True)
     learning_rate: float = Field(default=0.01, gt=0, strict=True)
     anchor_slices: _Slices = "all"
     anti_slices: _Slices = "all"
-    terms: Frozen[_Ratios] = frozen()
+    terms: Frozen[_Ratios] = FrozenDict()
 
     @field_validator("keyed", "span")
     @classmethod
@@ -109,9 +111,7 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             raise ValueError("must give each term two ratios, as in { absolute = [2.5, 0.3] }")
         for name in terms:
             if name in _TAKEN or not str(name).isidentifier():
-                raise ValueError(
-                    f"can't have {name!r}: a term has its function's name, and none of {', '.join(_TAKEN)}"
-                )
+                raise ValueError(f"can't have {name!r}: a term's name is its function's, and not {', '.join(_TAKEN)}")
         return terms
 
     @field_validator("order")
@@ -231,7 +231,7 @@ def read_conditions(path: AnyPath) -> dict[str, Entry]:
 @cache
 def bundled_conditions() -> Mapping[str, Entry]:
     """The conditions of the bundled runs, in the order that tables list them."""
-    return MappingProxyType(_read(FIXTURES / "conditions.toml", {}))
+    return FrozenDict(_read(FIXTURES / "conditions.toml", {}))
 
 
 def _read(path: Path, bundled: Mapping[str, Entry]) -> dict[str, Entry]:

@@ -26,6 +26,10 @@ class MissingError(InputError, KeyError):
     __str__ = Exception.__str__
 
 
+class ReadOnlyError(InputError, TypeError):
+    """A write to something that others read too."""
+
+
 class StudyError(InputError):
     """A mistake in a user's study. The message starts with its file and line."""
 

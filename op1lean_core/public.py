@@ -23,7 +23,7 @@ from op1lean_core.analysis.verdicts import (
 from op1lean_core.anchor.labeller import LABEL_CHANCE, exposure, label_chances
 from op1lean_core.anchor.shares import crop_runs, op1_shares
 from op1lean_core.api import compare, open_store, table, value
-from op1lean_core.conditions import Condition, bundled_conditions, condition, read_conditions
+from op1lean_core.conditions import BLOCKS, SLICES, Condition, bundled_conditions, condition, read_conditions
 from op1lean_core.errors import InputError, MissingError
 from op1lean_core.grammar.colors import COLOR_GROUPS, COLOR_NAMES, NON_RED, RED, REDNESS, RGB
 from op1lean_core.grammar.contexts import after_others, packed_windows
@@ -59,10 +59,9 @@ from op1lean_core.grammar.vocabulary import (
 )
 from op1lean_core.loss.schedules import rates_at, smootherstep
 from op1lean_core.loss.terms import Step
-from op1lean_core.model.ngpt import BLOCKS, SLICES
 from op1lean_core.paths import FIXTURES, SNAPSHOTS
-from op1lean_core.reading.edits import project_out
-from op1lean_core.reading.reader import TABLES
+from op1lean_core.reading.edits import edit_at, project_out
+from op1lean_core.reading.reader import TABLES, Reader
 from op1lean_core.reading.reading import Reading
 from op1lean_core.selection import load_study
 from op1lean_core.sharing import once, shared

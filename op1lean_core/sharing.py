@@ -2,26 +2,57 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
-from types import MappingProxyType
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
+
+from op1lean_core.errors import ReadOnlyError
 
 _Value = TypeVar("_Value")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def _refuse(container: Any, *args: object, **named: object) -> NoReturn:
+    raise ReadOnlyError(container.advice)
+
+
+class FrozenDict(dict):
+    """Unlike a mapping proxy, it can be hashed, pickled and written as JSON. A copy is a plain dictionary."""
+
+    advice = "This is shared, and so read-only. Change a copy of it."
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[type, tuple[dict]]:
+        return type(self), (dict(self),)
+
+
+class _FrozenList(list):
+    advice = FrozenDict.advice
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[list]]:
+        return list, (list(self),)
+
+
 def read_only(value: _Value) -> _Value:
-    """The same array, or dictionary or tuple of them, such that a write to it raises."""
+    """The same array, or an equal container of them, such that a write at any depth raises."""
+    frozen: Any = value
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
-    elif isinstance(value, tuple | list):
-        for item in value:
-            read_only(item)
-    elif isinstance(value, dict):
-        return cast(_Value, MappingProxyType({key: read_only(item) for key, item in value.items()}))
-    return value
+    elif isinstance(value, tuple):
+        frozen = getattr(value, "_make", tuple)(map(read_only, value))
+    elif isinstance(value, list):
+        frozen = _FrozenList(map(read_only, value))
+    elif isinstance(value, set):
+        frozen = frozenset(value)
+    elif isinstance(value, dict) and not isinstance(value, FrozenDict):
+        frozen = FrozenDict({key: read_only(item) for key, item in value.items()})
+    return frozen
 
 
 def shared(function: _Function) -> _Function:

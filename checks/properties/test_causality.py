@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import erf, softmax
 
-from op1lean_core.model.layouts import Long, Short
+from op1lean_core.model.backend.layouts import Long, Short
 
 
 def unit(x):

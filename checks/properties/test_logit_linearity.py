@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
-from op1lean_core.model.layouts import Long
+from op1lean_core.model.backend.layouts import Long
 from op1lean_core.reading.reading import syntax_odds
 
 

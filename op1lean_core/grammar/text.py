@@ -10,12 +10,14 @@ from op1lean_core.errors import InputError, unknown
 from op1lean_core.grammar.vocabulary import NEWLINE_TOKEN, WORDS
 
 Lines = str | Iterable[str] | Iterable[Iterable[str]] | Iterable[Iterable[int]] | np.ndarray
-_IDS = {word: token for token, word in enumerate(WORDS) if word.strip()} | {"⏎": NEWLINE_TOKEN}
+_IDS = {word: token for token, word in enumerate(WORDS)} | {"⏎": NEWLINE_TOKEN}
 _LINE_END = re.compile(r"⏎[ \r]*\n?|\n")
 
 
 def tokens(lines: Lines) -> np.ndarray:
     """(line, position) ids of lines of one length, each given as text, as a list of words, or as ids."""
+    if hasattr(lines, "__array__"):
+        lines = np.asarray(lines.cpu() if hasattr(lines, "cpu") else lines)
     if not isinstance(lines, np.ndarray) or lines.dtype.kind in "OU":
         rows = [_ids(line) for line in ([lines] if isinstance(lines, str) else lines)]
         if len(lengths := sorted({np.size(row) for row in rows})) > 1:
@@ -32,12 +34,16 @@ def tokens(lines: Lines) -> np.ndarray:
 
 
 def _ids(line: Any) -> Any:
-    if not isinstance(line, str):
-        if not np.ndim(line) or not all(isinstance(word, str) for word in line):
-            return line
-        line = " ".join(line)
-    words = _LINE_END.sub(" ⏎ ", line).split()
+    """In a list of words, each is one position, and the empty word is padding."""
+    if isinstance(line, str):
+        words = _LINE_END.sub(" ⏎ ", line).split()
+    elif isinstance(line, Iterable) and not hasattr(line, "__array__"):
+        words = list(line)
+    else:
+        words = np.asarray(line).tolist()
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        return words
     for word in words:
         if word not in _IDS:
-            raise unknown("word", str(word), _IDS)
+            raise unknown("word", word, filter(str.strip, _IDS))
     return [_IDS[word] for word in words]

@@ -12,7 +12,7 @@ Role = Literal["op1", "op", "op2", "=", "answer", "newline"]
 ROLES: tuple[Role, ...] = get_args(Role)
 LINE = len(ROLES)
 OP1, OP, OP2, EQUALS, ANSWER, NEWLINE = range(LINE)
-COLOR_ROLES = [OP1, OP2, ANSWER]
+COLOR_ROLES = read_only([OP1, OP2, ANSWER])
 
 WORDS = tuple(sorted(["", "\n", "=", *COLOR_NAMES, *OPS]))
 TABLE_ROWS = 256
@@ -21,7 +21,7 @@ COLOR_TOKENS = FIRST_COLOR + np.arange(N_COLORS)
 OP_TOKENS = np.array([WORDS.index(op) for op in OPS])
 SYNTAX_TOKENS = np.array([NEWLINE_TOKEN, EQUALS_TOKEN, *OP_TOKENS])
 
-SYNTAX_GROUPS = {"op words": OP_TOKENS, "=": np.array([EQUALS_TOKEN]), "⏎": np.array([NEWLINE_TOKEN])}
+SYNTAX_GROUPS = read_only({"op words": OP_TOKENS, "=": np.array([EQUALS_TOKEN]), "⏎": np.array([NEWLINE_TOKEN])})
 TOKEN_GROUPS = read_only({name: COLOR_TOKENS[members] for name, members in COLOR_GROUPS.items()} | SYNTAX_GROUPS)
 read_only((COLOR_TOKENS, SYNTAX_TOKENS))
 

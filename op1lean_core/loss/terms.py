@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from types import MappingProxyType
 
 import torch
 from torch import Tensor
@@ -12,6 +11,7 @@ from op1lean_core.anchor.pull import mellowmax
 from op1lean_core.conditions import Condition
 from op1lean_core.errors import InputError, unknown
 from op1lean_core.grammar.vocabulary import PAD_TOKEN
+from op1lean_core.sharing import FrozenDict
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def _mean_where_held(x: Tensor, step: Step) -> Tensor:
     return (x.sum(0) / max(len(x), 1) * step.visible).sum() / step.visible.sum()
 
 
-BUILT_IN: Mapping[str, Term] = MappingProxyType({term.__name__: term for term in (anchor, anti, absolute)})
+BUILT_IN: Mapping[str, Term] = FrozenDict({term.__name__: term for term in (anchor, anti, absolute)})
 
 
 def own_terms(condition: Condition, defined: Mapping[str, Term]) -> dict[str, Term]:

@@ -1,6 +1,6 @@
 """Try a user's term on a few fixed steps: to refuse a faulty one before training, and to know it again afterwards.
 
-Runs store the values on these steps, so the steps must never change. They come from no random generator for that reason.
+Runs store the values on these steps, so the steps must never change. So no random generator makes them.
 """
 
 import inspect

@@ -1,1 +1,1 @@
-"""The transformer: `ngpt` is its mathematics, and `layouts` and `kernels` are how that is computed quickly."""
+"""The transformer: `ngpt` is its mathematics, and `backend` is how that is computed quickly."""

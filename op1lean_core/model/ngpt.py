@@ -1,26 +1,36 @@
 """A simplified nGPT: every state, and every row or column of a matrix, has unit length.
 
-States are (feature, token) matrices. A layout says which tokens those are, and which of them each may attend to.
+Values are (..., token) tensors. A layout says which tokens those are, and which of them each may attend to.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from op1lean_core.grammar.vocabulary import TABLE_ROWS
-from op1lean_core.model.kernels import gelu_of_product, inverse_length, product
-from op1lean_core.model.layouts import Layout
+from op1lean_core.model.backend.kernels import gelu_of_product, product, toward, unit, unit_and_rotated
+from op1lean_core.model.backend.layouts import Layout
 
-WIDTH, BLOCKS, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 4, 8, 8, 256
-SLICES = BLOCKS + 1
+WIDTH, HEADS, HEAD_SIZE, MLP_WIDTH = 64, 8, 8, 256
 AXIS = 0
 """The coordinate that the concept is anchored to: e₁."""
+STATES = "states"
+SITES = {
+    "heads": (HEADS, HEAD_SIZE),
+    "attention_out": (WIDTH,),
+    "mid": (WIDTH,),
+    "neurons": (MLP_WIDTH,),
+    "mlp_out": (WIDTH,),
+}
+"""The shape of one token's value at each site inside a block."""
+Named = tuple[str, int, Tensor]
+"""A site and its block, or `STATES` and a slice; and the value there."""
 
 
-def weight_shapes(tied: bool, blocks: int = BLOCKS) -> dict[str, tuple[int, ...]]:
+def weight_shapes(tied: bool, blocks: int) -> dict[str, tuple[int, ...]]:
     """Every weight's name and shape. Matrices are (out, in); gains are the raw values that Adam sees."""
     tables = ["embedding"] if tied else ["embedding", "readout"]
     block = {
@@ -35,38 +45,19 @@ def weight_shapes(tied: bool, blocks: int = BLOCKS) -> dict[str, tuple[int, ...]
     return {**dict.fromkeys(tables, (TABLE_ROWS, WIDTH)), **in_blocks, "s_z": (1,)}
 
 
-def unit(x: Tensor, dim: int = 0) -> Tensor:
-    return x * inverse_length(x, dim)
-
-
-def rescale(weights: dict[str, Tensor]) -> None:
+def rescale(weights: Mapping[str, Tensor]) -> None:
     """Scale each matrix, in place, to unit length along the side that faces the state."""
     for name, weight in weights.items():
         if weight.ndim == 2:
             weight.copy_(unit(weight, 0 if name.endswith(("/out", "/down")) else 1))
 
 
-def unit_(x: Tensor, dim: int = 0) -> Tensor:
-    """The same, but written over x unless a gradient needs it."""
-    return unit(x, dim) if x.requires_grad else x.mul_(inverse_length(x, dim))
-
-
-def toward_(h: Tensor, target: Tensor) -> Tensor:
-    """The residual step, written over the target: a quarter of the way to its direction, and back onto the sphere."""
-    return unit_(unit_(target).lerp_(h, 1 - 1 / BLOCKS))
-
-
-def rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    """Rotary encoding of (head, feature, token): each feature turns with its partner, half a head away."""
-    pairs = x.unflatten(1, (2, -1))
-    return (pairs * cos).addcmul_(pairs.flip(1), sin).flatten(1, 2)
-
-
 @dataclass(frozen=True)
 class Model:
     """The forward pass over a set of weights. `products` is the type of matrix products' operands."""
 
-    weights: dict[str, Tensor]
+    weights: Mapping[str, Tensor]
+    blocks: int
     products: torch.dtype = torch.float32
 
     @property
@@ -77,38 +68,45 @@ class Model:
     def s_z(self) -> Tensor:
         return math.sqrt(WIDTH) * self.weights["s_z"]
 
-    def states(self, layout: Layout) -> Iterator[Tensor]:
-        """The five slices: the embedding, then the state after each block."""
-        yield (h := self.embed(layout))
-        for b in range(BLOCKS):
-            yield (h := self.block(b, h, layout))
+    def forward(self, layout: Layout, wanted: Tensor | None = None) -> Iterator[Named]:
+        """Each value as it is computed. None is changed afterwards, and what the caller writes into one goes on.
 
-    def embed(self, layout: Layout) -> Tensor:
-        return unit(self.weights["embedding"], 1).index_select(0, layout.tokens).T.contiguous()
+        Nothing attends to the last block's states, so it need finish only the tokens that are `wanted`.
+        """
+        h = unit(self.weights["embedding"], 1).index_select(0, layout.tokens).T.contiguous()
+        yield STATES, 0, h
+        for b in range(self.blocks):
+            h = yield from self._block(b, h, layout, wanted if b == self.blocks - 1 else None)
+            yield STATES, b + 1, h
 
-    def block(self, b: int, h: Tensor, layout: Layout, tokens: Tensor | None = None) -> Tensor:
-        """The next slice: all of it, or these `tokens` alone."""
-        heads = self.attend(b, h, layout).flatten(0, 1)
-        if tokens is not None:
-            h, heads = (x.gather(1, tokens.expand(WIDTH, -1)) for x in (h, heads))
-        h = toward_(h, self._linear(self.weights[f"{b}/out"], heads))
-        return toward_(h, self._mlp(b, h))
+    def _block(self, b: int, h: Tensor, layout: Layout, wanted: Tensor | None) -> Generator[Named, None, Tensor]:
+        out, up, down, s_u = (self.weights[f"{b}/{name}"] for name in ("out", "up", "down", "s_u"))
+        heads = self.attend(b, h, layout)
+        if wanted is not None:
+            h, heads = (x.gather(-1, wanted.expand(*x.shape[:-1], -1)) for x in (h, heads))
+        yield "heads", b, heads
+        attention_out = product(out, heads.flatten(0, 1), self.products)
+        yield "attention_out", b, attention_out
+        mid = toward(h, attention_out, 1 / self.blocks)
+        yield "mid", b, mid
+        neurons = gelu_of_product(math.sqrt(WIDTH) * s_u * up, mid, self.products)
+        yield "neurons", b, neurons
+        mlp_out = product(down, neurons, self.products)
+        yield "mlp_out", b, mlp_out
+        return toward(mid, mlp_out, 1 / self.blocks)
 
     def attend(self, b: int, h: Tensor, layout: Layout, values: Tensor | None = None) -> Tensor:
         """(head, feature, token): softmax(s_qk·k·q) over the keys that a query may read, times their values."""
         matrices = self.weights[f"{b}/qkv"].split([2 * WIDTH, WIDTH])
-        qk, v = (self._linear(matrix, h).unflatten(0, (-1, HEAD_SIZE)) for matrix in matrices)
-        q, k = rotate(unit_(qk, 1), *layout.rotary).chunk(2)
+        qk, v = (product(matrix, h, self.products).unflatten(0, (-1, HEAD_SIZE)) for matrix in matrices)
+        q, k = unit_and_rotated(qk, *layout.rotary).chunk(2)
         s_qk = math.sqrt(WIDTH * HEAD_SIZE) * self.weights[f"{b}/s_qk"]
         return layout.attend(q, k, v if values is None else values, s_qk, self.products)
+
+    def states(self, layout: Layout) -> list[Tensor]:
+        """The slices: the embedding, then the state after each block."""
+        return [value for site, _, value in self.forward(layout) if site == STATES]
 
     def logits(self, h: Tensor) -> Tensor:
         """(token, word) logits."""
         return product(h.T, (self.s_z * self.readout).T, self.products)
-
-    def _mlp(self, b: int, h: Tensor) -> Tensor:
-        up = math.sqrt(WIDTH) * self.weights[f"{b}/s_u"] * self.weights[f"{b}/up"]
-        return self._linear(self.weights[f"{b}/down"], gelu_of_product(up, h, self.products))
-
-    def _linear(self, matrix: Tensor, h: Tensor) -> Tensor:
-        return product(matrix, h, self.products)

@@ -1,1 +1,1 @@
-"""From a model and some lines to states, logits and attention."""
+"""From a model and some lines to its values, with or without edits."""

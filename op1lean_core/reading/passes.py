@@ -1,96 +1,98 @@
-"""One pass of a model over many lines, in batches, on every core."""
+"""A model's pass over many lines, with its edits. It gives the same values however often it is run."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from op1lean_core.model.layouts import Layout
-from op1lean_core.model.ngpt import AXIS, BLOCKS, SLICES, WIDTH, Model, unit
-from op1lean_core.reading.batches import Batch, least_work, whole_lines
-from op1lean_core.reading.cores import on_every_core
-from op1lean_core.reading.edits import Edit, Projection, apply
+from op1lean_core.machine import check_memory
+from op1lean_core.model.backend.chunks import Chunk, Part, least_work, room_for, whole_lines
+from op1lean_core.model.backend.cores import on_every_core
+from op1lean_core.model.ngpt import SITES, STATES, WIDTH, Model
+from op1lean_core.reading.edits import AtSite, Projection, project_
+
+SHAPES = {STATES: (WIDTH,), **SITES}
+Visitor = Callable[[Chunk, str, int, Tensor], None]
+"""It gets a chunk's values at each site and block, or slice, after any edits there."""
 
 
-class Visit(NamedTuple):
-    """One batch at one slice."""
+class _Pause(NamedTuple):
+    """Where a chunk waits for the others, since a user's function takes all the lines together."""
 
-    lines: np.ndarray
+    edit: AtSite
     number: int
-    h: Tensor
-    """(feature, token) states."""
-    alpha: Tensor
-    layout: Layout
-    reported: Tensor
-    """Which of those tokens is at each (line, reported position)."""
-
-    def report(self, x: Tensor) -> Tensor:
-        """From (..., token) to (line, position, ...)."""
-        return x.movedim(-1, 0).index_select(0, self.reported.flatten()).unflatten(0, self.reported.shape)
+    chunk: Chunk
+    value: Tensor
 
 
-Visitor = Callable[[Visit], None]
-
-
-@dataclass(frozen=True)
 class Pass:
-    """`tokens` is (line, position), and `positions` has a row for each line, of those to report."""
+    """`tokens` is (line, position), and `positions` has a row for each line, of those to report.
 
-    model: Model
-    tokens: np.ndarray
-    newline_mask: bool
-    edits: Sequence[Edit]
-    positions: np.ndarray
+    A user's functions are called in the first run alone. What they changed is kept, and stands in for them afterwards.
+    """
 
-    def run(self, visit: Visitor) -> None:
-        projections = [edit for edit in self.edits if isinstance(edit, Projection)]
-        if len(projections) < len(self.edits):
-            self._slice_by_slice(visit)
+    def __init__(
+        self,
+        model: Model,
+        tokens: np.ndarray,
+        newline_mask: bool,
+        edits: Sequence[AtSite | Projection],
+        positions: np.ndarray,
+    ) -> None:
+        self.model, self.tokens, self.positions, self._edits = model, tokens, positions, edits
+        self.functions = [edit for edit in edits if isinstance(edit, AtSite)]
+        sizes = model.blocks + 1, tokens.shape[1]
+        self._marks = {edit: edit.marks(*sizes) for edit in edits if isinstance(edit, Projection)}
+        self._parts = (whole_lines if self.functions else least_work)(tokens, positions, newline_mask)
+        self._changed: dict[tuple[Part, int, int], Tensor] = {}
+        self._last: dict[Part, Tensor] = {}
+
+    def run(self, visit: Visitor, last_alone: bool = False) -> None:
+        """With `last_alone`, the visitor needs only the last slice."""
+        if self.functions and not self._last:
+            self._run_in_step(visit)
+        elif self.functions and last_alone:
+            on_every_core(lambda part: visit(part.chunk(), STATES, self.model.blocks, self._last[part]), self._parts)
         else:
-            self._batch_by_batch(visit, projections)
+            on_every_core(lambda part: next(self._walk(part, visit, calling=False), None), self._parts)
 
-    def _batch_by_batch(self, visit: Visitor, projections: list[Projection]) -> None:
-        """Holds only the batches in hand."""
-        marks = [(projection, projection.marks(self.tokens.shape[1])[None]) for projection in projections]
+    def _walk(self, part: Part, visit: Visitor, calling: bool) -> Iterator[_Pause]:
+        """One chunk through the model. It pauses at a user's function if that is to be called."""
+        chunk = part.chunk()
+        for site, number, value in self.model.forward(chunk.layout, chunk.wanted):
+            for place, edit in enumerate(self._edits):
+                if edit.site != site:
+                    continue
+                if isinstance(edit, Projection):
+                    if (marks := self._marks[edit][number]).any():
+                        project_(value, chunk.spread(marks, value))
+                elif calling:
+                    yield _Pause(edit, number, chunk, value)
+                    if not (edited := chunk.take(self._edited)).equal(value):
+                        self._changed[part, place, number] = edited
+                        value.copy_(edited)
+                elif (part, place, number) in self._changed:
+                    value.copy_(self._changed[part, place, number])
+            visit(chunk, site, number, value)
+        if calling:
+            self._last[part] = value
 
-        def read(batch: Batch) -> None:
-            layout, reported, distinct, among_distinct = batch.lay_out(self.tokens, self.positions, self.newline_mask)
-            h, kept = self.model.embed(layout), None
-            for number in range(SLICES):
-                for projection, by_position in marks:
-                    marked = layout.spread(by_position)[0]
-                    projection.edit_(h, number, marked if kept is None else marked[kept])
-                visit(Visit(batch.lines, number, h, h[AXIS], layout, reported))
-                # No block reads the last one's states, so it need compute only those that are reported.
-                if number == BLOCKS - 1 and len(distinct) < 0.75 * len(layout.tokens):
-                    kept, reported = distinct, among_distinct
-                if number < BLOCKS:
-                    h = self.model.block(number, h, layout, kept)
+    def _run_in_step(self, visit: Visitor) -> None:
+        sizes = [math.prod(SHAPES[edit.site]) for edit in self.functions]
+        kept, in_hand = (self.model.blocks + 1) * sum(sizes), 2 * max(sizes) + sum(map(math.prod, SHAPES.values()))
+        advice = "It gets all the lines together, so read fewer at a time. project_out needs no such memory."
+        check_memory(4 * self.tokens.size * (kept + in_hand), "An edit of your own on these lines", advice)
 
-        on_every_core(read, least_work(self.tokens, self.positions))
+        walks = [self._walk(part, visit, calling=True) for part in self._parts]
+        while pauses := list(filter(None, on_every_core(lambda walk: next(walk, None), walks))):
+            self._edited = self._call(pauses)
+        vars(self).pop("_edited")
 
-    def _slice_by_slice(self, visit: Visitor) -> None:
-        """Holds one slice of all the lines, so that an edit sees them together."""
-        batches = whole_lines(self.tokens)
-        states = np.empty((WIDTH, *self.tokens.T.shape), np.float32).T
-
-        def advance(number: int, batch: Batch) -> None:
-            """Visit a slice as edited, and compute the next. Slice −1 is before the embedding."""
-            layout, reported, *_ = batch.lay_out(self.tokens, self.positions, self.newline_mask)
-            held = torch.from_numpy(states[batch.lines[0] : batch.lines[-1] + 1]).movedim(-1, 0)
-            if number < 0:
-                held.copy_(layout.unpack(self.model.embed(layout)))
-                return
-            h = layout.pack(held)
-            visit(Visit(batch.lines, number, h, unit(h)[AXIS], layout, reported))  # An edit may change h's length.
-            if number < BLOCKS:
-                held.copy_(layout.unpack(self.model.block(number, h, layout)))
-
-        on_every_core(partial(advance, -1), batches)
-        for number in range(SLICES):
-            states[:] = apply(self.edits, states, number)
-            on_every_core(partial(advance, number), batches)
+    def _call(self, pauses: list[_Pause]) -> Tensor:
+        """The function gets an array of its own, which nothing here writes to again."""
+        edit, number = pauses[0].edit, pauses[0].number
+        values = room_for(*self.tokens.shape, SHAPES[edit.site])
+        on_every_core(lambda pause: pause.chunk.put(pause.value, values), pauses)
+        return edit.apply(values, number)

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +13,25 @@ Places = int | Iterable[int] | None
 PlacesByLine = Places | Iterable[Iterable[int]]
 
 
+def listed(places: Any) -> Any:
+    """A copy that the caller can't change afterwards, from an array, a tensor or any other iterable."""
+    if hasattr(places, "__array__"):
+        return np.asarray(places).copy()
+    if isinstance(places, Iterable) and not isinstance(places, str):
+        return [listed(each) for each in places]
+    return places
+
+
 def chosen(kind: str, places: PlacesByLine, count: int, axes: int = 1) -> np.ndarray:
     """The indices that `places` names among so many: all of them for None, and from the end where negative."""
     if places is None:
         return np.arange(count)
-    listed = list(places) if isinstance(places, Iterable) and not isinstance(places, str | np.ndarray) else places
+    named = listed(places)
     with suppress(ValueError):  # Rows of different lengths, or none.
-        indices = np.array(listed, ndmin=1)
+        indices = np.array(named, ndmin=1)
         if indices.dtype.kind in "iu" and indices.ndim <= axes and -count <= indices.min() <= indices.max() < count:
             return indices.astype(np.int64) % count
-    given = reprlib.repr(listed.tolist() if isinstance(listed, np.ndarray) else listed)
+    given = reprlib.repr(named.tolist() if isinstance(named, np.ndarray) else named)
     rows = ", or a row of as many for each line" * (axes > 1)
     raise InputError(f"The {kind} must be one or more whole numbers from 0 to {count - 1}{rows}, not {given}.")
 

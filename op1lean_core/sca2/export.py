@@ -16,7 +16,6 @@ from op1lean_core.grammar.colors import REDNESS
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import LINE_GROUPS, probe_lines
 from op1lean_core.grammar.vocabulary import OP1, ROLES, TOKEN_GROUPS, WORDS, colors_of
-from op1lean_core.model.ngpt import SLICES
 from op1lean_core.reading.reader import TABLES
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import Run
@@ -32,6 +31,8 @@ def export(store: Store, folder: Path) -> None:
     check_replaceable(metrics_file, "export", _is_our_metrics)
     check_replaceable(arrays_file, "export", lambda old: metrics_file.is_file() and b"grammar/redness" in old)
 
+    if len(depths := sorted({run.condition.blocks for run in store})) > 1:
+        raise InputError(f"{store.path}: has runs of {depths} blocks, and the layout has one depth. Export each apart.")
     entries = []
     arrays = {"grammar/redness": REDNESS} | {f"grammar/through/{route}": p for route, p in exposure().items()}
     for entry, measured in map(_measure, store.runs):
@@ -64,7 +65,7 @@ def _about(store: Store) -> dict[str, Any]:
         "conditions": conditions,
         "vocab": WORDS[1:],
         "roles": [*ROLES[:-1], "⏎"],
-        "n_slices": SLICES,
+        "n_slices": store.runs[0].condition.blocks + 1,
         "token_groups": list(TOKEN_GROUPS),
         "answer_ops": STUDIED,
         "line_groups": list(_GROUP_NAMES.values()),

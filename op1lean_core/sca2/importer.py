@@ -76,7 +76,7 @@ class Import:
             condition=_condition(entry, checkpoint, self.known[entry.condition].condition),
             provenance=Imported(steps=checkpoint.steps, experiment=self.source.experiment, artifacts=hashes),
         )
-        run = Run(record, checkpoint.weights, {}, entry.label + RUN_SUFFIX)
+        run = Run(checkpoint.weights, record=record, file=entry.label + RUN_SUFFIX)
 
         found = list(disagreements(run, entry, arrays, lines))
         self._largest.append((max(found), run.label))
@@ -113,6 +113,7 @@ def _condition(entry: TableEntry, checkpoint: Checkpoint, condition: Condition) 
     facts = [
         ("the checkpoint's tied", checkpoint.tied, condition.tied),
         ("the checkpoint's newline mask", checkpoint.newline_mask, condition.newline_mask),
+        ("the checkpoint's count of blocks", checkpoint.blocks, condition.blocks),
         ("the run table's tied", entry.tied, condition.tied),
         ("the run table's keying", _KEYED[entry.keying], condition.keyed),
         ("the run table's tau", entry.tau or condition.tau, condition.tau),

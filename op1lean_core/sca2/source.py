@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from op1lean_core.anchor.windows import Cropping
-from op1lean_core.conditions import EPOCH, RECIPE_STEPS, Label, Name
+from op1lean_core.conditions import EPOCH, MAX_BLOCKS, RECIPE_STEPS, Label, Name
 from op1lean_core.errors import InputError, explain, unknown
 from op1lean_core.grammar.vocabulary import NEWLINE_TOKEN, TABLE_ROWS, WORDS
 from op1lean_core.model import ngpt
@@ -28,7 +28,6 @@ _SIZES = {
     "n_head": ngpt.HEADS,
     "n_head_dim": ngpt.HEAD_SIZE,
     "n_ff": ngpt.MLP_WIDTH,
-    "n_layer": ngpt.BLOCKS,
 }
 _IF_ABSENT = {"residual_alpha_exp": 1.0, "learnable_alpha": False, "block_size": Cropping().length}
 _REPORTED = "ex-2.2.11"
@@ -64,6 +63,7 @@ class TableEntry(BaseModel):
 class Checkpoint:
     weights: dict[str, np.ndarray]
     tied: bool
+    blocks: int
     newline_mask: bool
     model_seed: int | None
     steps: int
@@ -112,13 +112,13 @@ class Source:
             if foreign := _foreign(stored, config):
                 raise InputError(f"{entry.label}: has {foreign}. {LEAVE_OUT}")
 
-            shapes = ngpt.weight_shapes(tied := stored["tie_embeddings"])
+            shapes = ngpt.weight_shapes(tied := stored["tie_embeddings"], blocks := stored["n_layer"])
             weights = {name: np.load(file) for name in shapes}
             if fault := tensor_fault(weights, shapes) or (file.read(1) and "it has more tensors than the model"):
                 raise ValueError(fault)
             steps = config["scheduler"]["epochs"] * EPOCH if "scheduler" in config else RECIPE_STEPS
             masked = stored.get("line_mask_token") is not None
-            return Checkpoint(weights, tied, masked, self._model_seed(config, entry), steps, ref.sha256)
+            return Checkpoint(weights, tied, blocks, masked, self._model_seed(config, entry), steps, ref.sha256)
 
     def _model_seed(self, config: dict[str, Any], entry: TableEntry) -> int | None:
         if (seed := config.get("seed")) is None:
@@ -159,6 +159,8 @@ def _foreign(model: dict[str, Any], config: dict[str, Any]) -> str:
         if model[key] != ours:
             what = "window length" if key == "block_size" else "architecture"
             return f"another {what}: {key} = {model[key]}, but should be {ours}"
+    if model["n_layer"] not in range(1, MAX_BLOCKS + 1):
+        return f"another architecture: n_layer = {model['n_layer']}, but should be from 1 to {MAX_BLOCKS}"
     if odd := {"", *config["tokenizer"]["vocabulary"]} ^ set(WORDS):
         return f"another vocabulary: it differs from ours in {sorted(odd)[:5]}"
     if (mask := model.get("line_mask_token")) not in (None, NEWLINE_TOKEN, WORDS[NEWLINE_TOKEN]):

@@ -10,7 +10,6 @@ from op1lean_core.grammar.colors import N_COLORS
 from op1lean_core.grammar.ops import OPS
 from op1lean_core.grammar.probes import PARTNERS, answers, probe_lines
 from op1lean_core.grammar.vocabulary import ANSWER, LINE, WORDS
-from op1lean_core.model.ngpt import SLICES
 from op1lean_core.sca2.source import TableEntry
 from op1lean_core.store.run import Run
 
@@ -72,6 +71,6 @@ def disagreements(
         if op in entry.per_op:
             yield _compare(f"the run table's {op} alpha_pos", entry.per_op[op].alpha_pos, alpha.mean(1), MEAN_LIMIT)
         if evaluated:
-            by_color = alpha.reshape(SLICES, N_COLORS, PARTNERS, LINE).mean(2)
+            by_color = alpha.reshape(-1, N_COLORS, PARTNERS, LINE).mean(2)
             yield _compare(f"the eval array {op}/alpha", arrays.get(f"{op}/alpha"), by_color, MEAN_LIMIT)
             yield _compare(f"the eval array {op}/alpha_lines", arrays.get(f"{op}/alpha_lines"), alpha, LINE_LIMIT)

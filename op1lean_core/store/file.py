@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ _FARTHEST = 1e6
 _RESTORE = "Restore the file, or move it out of the store."
 
 
-def digest_of(tensors: dict[str, np.ndarray], text: str = "") -> bytes:
+def digest_of(tensors: Mapping[str, np.ndarray], text: str = "") -> bytes:
     """SHA-256 of a text, then of each tensor's name, type, shape and bytes, in order of name."""
     sha = hashlib.sha256(text.encode())
     for name, tensor in sorted(tensors.items()):
@@ -94,7 +95,8 @@ def decode_run(content: bytes, file: str) -> Run:
         raise InputError(f"{fault} (readout = {condition.readout!r}, blocks = {condition.blocks}). {_RESTORE}")
     trace = {name: tensors[_TRACE + name] for name in traced}
     earlier = {step: {name: tensors[_at(step, name)] for name in weights} for step in record.checkpoints}
-    return Run(record, {name: tensors[name] for name in weights}, trace, file, digest.hex(), earlier)
+    final = {name: tensors[name] for name in weights}
+    return Run(final, record=record, trace=trace, earlier=earlier, file=file, digest=digest.hex())
 
 
 def tensor_fault(tensors: dict[str, np.ndarray], shapes: dict[str, tuple[int, ...]]) -> str | None:

@@ -5,8 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from op1lean_core.conditions import Condition, Frozen, Label, frozen
+from op1lean_core.conditions import Condition, Frozen, Label
 from op1lean_core.loss.vetting import TermRecord
+from op1lean_core.sharing import FrozenDict
 
 FORMAT = 3
 
@@ -30,7 +31,7 @@ class Imported(BaseModel, frozen=True, extra="forbid"):
     origin: Literal["imported"] = "imported"
     steps: int
     experiment: str
-    artifacts: dict[str, str]
+    artifacts: Frozen[str]
     """A SHA-256 of the content of each artifact that the run was verified against."""
 
     def __str__(self) -> str:
@@ -53,7 +54,7 @@ class Recipe(BaseModel, frozen=True):
     steps: int
     origin: str
     seeded: bool = True
-    terms: Frozen[TermRecord] = frozen()
+    terms: Frozen[TermRecord] = FrozenDict()
 
     def differences(self, other: "Recipe") -> str:
         ours, theirs = (r.condition.model_dump() | {"steps": r.steps, "origin": r.origin} for r in (self, other))
@@ -78,7 +79,7 @@ class Record(BaseModel, frozen=True, extra="forbid"):
     model_seed: int | None
     condition: Condition
     provenance: Trained | Imported = Field(discriminator="origin")
-    terms: Frozen[TermRecord] = frozen()
+    terms: Frozen[TermRecord] = FrozenDict()
     checkpoints: tuple[int, ...] = ()
     expected: tuple[Expected, ...] | None = None
 

@@ -1,15 +1,16 @@
 """A run in memory: its record, its weights as stored, and its training trace."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
 
 from op1lean_core.conditions import Condition
+from op1lean_core.errors import MissingError
 from op1lean_core.grammar.colors import COLOR_GROUPS
 from op1lean_core.grammar.vocabulary import TOKEN_GROUPS
-from op1lean_core.model.ngpt import Model
 from op1lean_core.reading.reader import Reader
+from op1lean_core.sharing import read_only
 from op1lean_core.store.record import Record
 
 LOSS_COLUMNS = ("task", "anchor", "anti")
@@ -30,20 +31,20 @@ def trace_shapes(condition: Condition) -> dict[str, tuple[int, ...]]:
     }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Run(Reader):
-    """`file` and `digest` are those of the file that it was read from, if any."""
+    """`earlier` has its checkpoints' weights by step. `file` and `digest` are those of its file, if it has one."""
 
+    condition: Condition = field(init=False)
     record: Record
-    weights: dict[str, np.ndarray] = field(repr=False)
-    trace: dict[str, np.ndarray] = field(repr=False)
+    trace: Mapping[str, np.ndarray] = field(default_factory=dict)
+    earlier: Mapping[int, Mapping[str, np.ndarray]] = field(default_factory=dict)
     file: str = ""
     digest: str = ""
-    earlier: dict[int, dict[str, np.ndarray]] = field(default_factory=dict, repr=False)
 
-    @property
-    def condition(self) -> Condition:
-        return self.record.condition
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self).update(condition=self.record.condition, trace=read_only(self.trace), earlier=read_only(self.earlier))
 
     @property
     def label(self) -> str:
@@ -57,8 +58,20 @@ class Run(Reader):
     def model_seed(self) -> int | None:
         return self.record.model_seed
 
-    def model(self) -> Model:
-        return Model({name: torch.from_numpy(weight.copy()).float() for name, weight in self.weights.items()})
+    @property
+    def checkpoints(self) -> list[int]:
+        return list(self.earlier)
+
+    def at(self, step: int) -> Reader:
+        """The model as it was after so many steps: at a checkpoint, or at the end."""
+        if step == self.record.provenance.steps:
+            return self
+        if step not in self.earlier:
+            has = (
+                f"It has {', '.join(map(str, self.earlier))}" if self.earlier else "Its condition set no `checkpoints`"
+            )
+            raise MissingError(f"{self.label} has no checkpoint at step {step!r}. {has}.")
+        return Reader(self.earlier[step], self.condition)
 
     def __repr__(self) -> str:
         return f"<run {self.label}>"

@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from op1lean_core.conditions import Condition
+from op1lean_core.loss.schedules import rates_at
 from op1lean_core.tests.helpers import bundled_run
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import Engine
-from op1lean_core.training.schedules import rates_at
 from op1lean_core.training.step import Trainer
 
 PINS = Path(__file__).parent / "data/steps.json"

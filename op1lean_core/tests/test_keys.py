@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from op1lean_core import OPS, REDNESS, ROLES, WORDS, Condition, op1_shares, probe_lines
 from op1lean_core.anchor.windows import Cropping
 from op1lean_core.grammar.corpus import corpus
+from op1lean_core.loss.schedules import rates_at
 from op1lean_core.store.file import decode_run
 from op1lean_core.tests.helpers import bundled_run, relabelled
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import Engine
 from op1lean_core.training.run import Job, train_run
-from op1lean_core.training.schedules import rates_at
 from op1lean_core.training.start import starting_weights
 from op1lean_core.training.step import Trainer, rescale
 

@@ -14,7 +14,7 @@ from torch.nn.functional import gelu
 from op1lean_core import OPS, InputError, packed_windows, probe_lines, project_out, tokens
 from op1lean_core.grammar.ops import raw_levels
 from op1lean_core.model import kernels
-from op1lean_core.reading.cores import on_every_core
+from op1lean_core.model.backend.cores import on_every_core
 from op1lean_core.store.file import decode_run
 from op1lean_core.studies.report.common import op1_alpha
 from op1lean_core.studies.report.e3_readout import gap

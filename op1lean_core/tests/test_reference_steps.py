@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from op1lean_core.conditions import Condition
+from op1lean_core.loss.schedules import Rates, rates_at
 from op1lean_core.model.ngpt import weight_shapes
 from op1lean_core.training.batches import Batch
 from op1lean_core.training.engine import Engine, fast_and_repeatable
-from op1lean_core.training.schedules import Rates, rates_at
 from op1lean_core.training.step import Trainer
 
 TOLERANCES = {

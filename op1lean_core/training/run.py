@@ -94,7 +94,8 @@ def train_run(job: Job, tell: Callable[[int | str], object] = lambda news: None)
         checkpoints=tuple(earlier),
         expected=job.expected,
     )
-    return encode_run(Run(record, _as_stored(trainer.weights), tracer.arrays(), earlier=earlier)), engine.setback
+    run = Run(_as_stored(trainer.weights), record=record, trace=tracer.arrays(), earlier=earlier)
+    return encode_run(run), engine.setback
 
 
 def _as_stored(weights: dict[str, Tensor]) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from op1lean_core.model.ngpt import BLOCKS, weight_shapes
+from op1lean_core.model.ngpt import weight_shapes
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _BLOCK_KEYS = {"qkv": (0, 0, 0), "out": (0, 1, 0), "up": (1, 0, 0), "down": (1, 1, 0)}
@@ -32,7 +32,7 @@ def _matrix(model_seed: int, lineage: tuple[int, ...], shape: tuple[int, ...]) -
     return torch.tensor(2 * uniform - 1, dtype=torch.float32).view(shape)
 
 
-def starting_weights(model_seed: int, tied: bool, blocks: int = BLOCKS) -> dict[str, torch.Tensor]:
+def starting_weights(model_seed: int, tied: bool, blocks: int) -> dict[str, torch.Tensor]:
     """The weights as drawn, before they are scaled to unit length. An own readout starts as the embedding's copy."""
     lineages: dict[str, tuple[int, ...]] = {"embedding": (0,), "readout": (0,)}
     lineages |= {f"{b}/{name}": (b + 1, *path) for b in range(blocks) for name, path in _BLOCK_KEYS.items()}

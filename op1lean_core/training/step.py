@@ -14,7 +14,7 @@ from op1lean_core.grammar.vocabulary import OP1, PAD_TOKEN, SYNTAX_TOKENS, TOKEN
 from op1lean_core.loss.schedules import Moment
 from op1lean_core.loss.terms import BUILT_IN, Step, Term
 from op1lean_core.loss.vetting import checked
-from op1lean_core.model.layouts import Long
+from op1lean_core.model.backend.layouts import Long
 from op1lean_core.model.ngpt import AXIS, Model, rescale
 from op1lean_core.training.batches import Batch
 from op1lean_core.training.engine import Engine, compiled
@@ -24,7 +24,7 @@ _CLEANED_ROWS = np.concatenate([TOKEN_GROUPS["non-red"], SYNTAX_TOKENS])
 
 def _forward(model: Model, layout: Long, targets: Tensor, with_states: bool) -> tuple[Tensor, Tensor, list[Tensor]]:
     """The part of a step whose shapes are fixed: the task term, α, and the states if a term may read them."""
-    states = list(model.states(layout))
+    states = model.states(layout)
     task = cross_entropy(model.logits(states[-1]), targets.flatten(), ignore_index=PAD_TOKEN)
     return task, layout.unpack(torch.stack([h[AXIS] for h in states])), states if with_states else []
 
@@ -38,7 +38,7 @@ class Trainer:
         self.condition, self.device, self.own = condition, engine.device, own or {}
         self.terms = {**BUILT_IN, **self.own}
         self.weights = {name: weight.to(self.device, copy=True).requires_grad_() for name, weight in weights.items()}
-        self.model = Model(self.weights, engine.products)
+        self.model = Model(self.weights, condition.blocks, engine.products)
         self.forward = compiled(_forward) if engine.compiled else _forward
         self.adam = torch.optim.Adam(self.weights.values(), betas=(0.9, 0.95), eps=1e-8, fused=True)
 

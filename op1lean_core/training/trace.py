@@ -9,8 +9,7 @@ from op1lean_core.conditions import Condition
 from op1lean_core.grammar.colors import COLOR_GROUPS
 from op1lean_core.grammar.probes import RED_ANSWER, line_groups
 from op1lean_core.grammar.vocabulary import ANSWER
-from op1lean_core.model.ngpt import Model
-from op1lean_core.reading.reader import Live
+from op1lean_core.reading.reader import Reader
 from op1lean_core.store.run import LOSS_COLUMNS, trace_shapes
 from op1lean_core.training.batches import Batch
 
@@ -39,7 +38,7 @@ class Tracer:
 
     def sample(self, step: int, weights: dict[str, Tensor]) -> None:
         """Record the weights after `step` steps, and the sums since the last sample."""
-        reader = Live(Model({name: weight.detach().cpu() for name, weight in weights.items()}), self._condition)
+        reader = Reader({name: weight.numpy(force=True) for name, weight in weights.items()}, self._condition)
         alpha = reader.op1_alpha()
         sample = {
             "step": np.array(step),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from op1lean_core import COLOR_NAMES, LINE, OP1, Run, colors_of, once, packed_windows
+from op1lean_core import Run, once
 from op1lean_core.studies.report.common import op1_alpha
 
 PLACEMENTS = FIRST, IN_CONTEXT = ("first", "in context")
@@ -15,8 +15,4 @@ BOTH = (
 @once
 def placed_alpha(run: Run) -> np.ndarray:
     """(placement, slice, color) α at op1. In context, each color is op1 on five lines of mixed ops."""
-    windows = packed_windows()
-    alpha = run.read_roles(windows, roles=range(LINE + OP1, windows.shape[1], LINE)).alpha
-    by_color = np.argsort(colors_of(windows[:, LINE:].reshape(-1, LINE))[0], kind="stable")
-    in_context = alpha.reshape(len(alpha), -1)[:, by_color].reshape(len(alpha), len(COLOR_NAMES), -1).mean(-1)
-    return np.stack([op1_alpha(run), in_context])
+    return np.stack([op1_alpha(run), run.op1_alpha(in_context=True)])

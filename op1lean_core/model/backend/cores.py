@@ -1,4 +1,4 @@
-"""Give each core whole batches, which is faster than splitting each small operation between the cores."""
+"""Give each core whole chunks, which is faster than splitting each small operation between the cores."""
 
 import os
 from collections import deque
@@ -12,6 +12,7 @@ import torch
 from op1lean_core.torch_settings import measuring, one_thread, plain_float32
 
 _Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 @cache
@@ -21,15 +22,15 @@ def _helpers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), "op1lean", torch.get_num_threads)
 
 
-def on_every_core(work: Callable[[_Item], None], items: Sequence[_Item]) -> None:
+def on_every_core(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """Do the work on this thread, and on as many more as torch may use. Each takes the next item that is left."""
-    left = iter(items)
+    left, results = enumerate(items), {}
 
     def take_items() -> None:
         try:
             with measuring():
-                for item in left:
-                    work(item)
+                for place, item in left:
+                    results[place] = work(item)
         finally:
             deque(left, maxlen=0)  # An error or a Ctrl-C stops the other threads too.
 
@@ -41,3 +42,4 @@ def on_every_core(work: Callable[[_Item], None], items: Sequence[_Item]) -> None
             wait(helping)
         for helper in helping:
             helper.result()
+    return [results[place] for place in range(len(items))]

@@ -1,4 +1,4 @@
-"""Matrix products and attention, arranged for speed. Each gives what its docstring says, up to rounding."""
+"""Products, norms and attention, arranged for speed. Each gives what its docstring says, up to rounding."""
 
 import math
 from functools import cache
@@ -55,6 +55,29 @@ def gelu_of_product(a: Tensor, b: Tensor, operands: torch.dtype) -> Tensor:
 def inverse_length(x: Tensor, dim: int) -> Tensor:
     """1 / ‖x‖ along an axis, which is kept. It is finite where x is 0."""
     return (x * x).sum(dim, keepdim=True).clamp_min(1e-24).rsqrt()
+
+
+def unit(x: Tensor, dim: int = 0) -> Tensor:
+    return x * inverse_length(x, dim)
+
+
+def _unit_(x: Tensor, dim: int = 0) -> Tensor:
+    """For a value that nothing else holds: it is written over, unless a gradient needs it."""
+    return unit(x, dim) if x.requires_grad else x.mul_(inverse_length(x, dim))
+
+
+def toward(h: Tensor, target: Tensor, share: float) -> Tensor:
+    """unit(h + share·(unit(target) − h))"""
+    return _unit_(unit(target).lerp_(h, 1 - share))
+
+
+def unit_and_rotated(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    """Rotary encoding of unit (head, feature, token): each feature turns with its partner, half a head away.
+
+    It uses up x.
+    """
+    pairs = _unit_(x, 1).unflatten(1, (2, -1))
+    return (pairs * cos).addcmul_(pairs.flip(1), sin).flatten(1, 2)
 
 
 def attend_by_rows(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tensor) -> Tensor:

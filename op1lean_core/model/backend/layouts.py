@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from op1lean_core.grammar.vocabulary import NEWLINE_TOKEN
-from op1lean_core.model.kernels import VECTOR, attend_by_products, attend_by_rows
+from op1lean_core.model.backend.kernels import VECTOR, attend_by_products, attend_by_rows
 
 _PAIRS = 4
 """Of features in a head."""
@@ -31,7 +31,7 @@ class Layout(Protocol):
         """From (..., token) to (..., sequence, position)."""
 
     def pack(self, x: Tensor) -> Tensor:
-        """The reverse."""
+        """The reverse, as a copy."""
 
 
 def attention_mask(tokens: Tensor, newline_mask: bool) -> Tensor:
@@ -79,7 +79,7 @@ class Long:
         return x.unflatten(-1, self._shape)
 
     def pack(self, x: Tensor) -> Tensor:
-        return x.flatten(-2).contiguous()
+        return x.clone(memory_format=torch.contiguous_format).flatten(-2)
 
 
 class Short:
@@ -89,25 +89,25 @@ class Short:
         opens = torch.ones(len(tokens), dtype=torch.bool)
         opens[1:] = (tokens[1:, :shared] != tokens[:-1, :shared]).any(1)
         # Spare openings round their count up, so that every row starts at a whole vector.
-        self._openers = pad(opens.nonzero()[:, 0], (0, -int(opens.sum()) % VECTOR))
+        openers = pad(opens.nonzero()[:, 0], (0, -int(opens.sum()) % VECTOR))
         self._opening, self._shared = opens.cumsum(0) - 1, shared
-        head, tail = tokens[self._openers, :shared].T, tokens[:, shared:].T
-        self._shapes = head.shape, tail.shape
-        head_mask = attention_mask(head.T, newline_mask)
-        tail_mask = attention_mask(tokens, newline_mask)[..., shared:]
-        self._masks = head_mask.movedim(0, -1), tail_mask.movedim(0, -1)
+        opening, rest = tokens[openers, :shared].T, tokens[:, shared:].T
+        self._shapes = opening.shape, rest.shape
+        opening_mask = attention_mask(opening.T, newline_mask)
+        rest_mask = attention_mask(tokens, newline_mask)[..., shared:]
+        self._masks = opening_mask.movedim(0, -1), rest_mask.movedim(0, -1)
 
-        self.tokens = torch.cat([head.flatten(), tail.flatten()])
-        repeats = torch.tensor([head.shape[1]] * len(head) + [tail.shape[1]] * len(tail))
+        self.tokens = torch.cat([opening.flatten(), rest.flatten()])
+        repeats = torch.tensor([opening.shape[1]] * len(opening) + [rest.shape[1]] * len(rest))
         self._positions = torch.repeat_interleave(repeats)
-        self.rotary = _rotary(self, tokens.shape[1], tail_mask.to(dtype))
+        self.rotary = _rotary(self, tokens.shape[1], rest_mask.to(dtype))
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, gain: Tensor, products: torch.dtype) -> Tensor:
-        (q_head, q_tail), keys, values = map(self._split, (q, k, v))
-        tail = attend_by_rows(q_tail, self._joined(*keys), self._joined(*values), gain, self._masks[1]).flatten(2)
+        (q_opening, q_rest), keys, values = map(self._split, (q, k, v))
+        rest = attend_by_rows(q_rest, self._joined(*keys), self._joined(*values), gain, self._masks[1]).flatten(2)
         if not self._shared:
-            return tail
-        return torch.cat([attend_by_rows(q_head, keys[0], values[0], gain, self._masks[0]).flatten(2), tail], -1)
+            return rest
+        return torch.cat([attend_by_rows(q_opening, keys[0], values[0], gain, self._masks[0]).flatten(2), rest], -1)
 
     def spread(self, x: Tensor) -> Tensor:
         return x.gather(1, self._positions.expand(len(x), -1))
@@ -116,18 +116,18 @@ class Short:
         return self._joined(*self._split(x)).mT
 
     def pack(self, x: Tensor) -> Tensor:
-        head, tail = x[..., self._openers, : self._shared], x[..., self._shared :]
-        return torch.cat([head.mT.flatten(-2), tail.mT.flatten(-2)], -1)
+        assert not self._shared
+        return x.mT.clone(memory_format=torch.contiguous_format).flatten(-2)
 
     def _split(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """(..., position, opening) for the shared positions, and (..., position, sequence) for the rest."""
-        head, tail = self._shapes
-        first, rest = x.split_with_sizes([head.numel(), tail.numel()], -1)
-        return first.view(*x.shape[:-1], *head), rest.view(*x.shape[:-1], *tail)
+        opening, rest = self._shapes
+        first, last = x.split_with_sizes([opening.numel(), rest.numel()], -1)
+        return first.view(*x.shape[:-1], *opening), last.view(*x.shape[:-1], *rest)
 
-    def _joined(self, head: Tensor, tail: Tensor) -> Tensor:
+    def _joined(self, opening: Tensor, rest: Tensor) -> Tensor:
         """(..., position, sequence), with each sequence's own opening."""
         if not self._shared:
-            return tail
-        openings = head.flatten(0, -2).index_select(1, self._opening)
-        return torch.cat([openings.view(*head.shape[:-1], -1), tail], -2)
+            return rest
+        openings = opening.flatten(0, -2).index_select(1, self._opening)
+        return torch.cat([openings.view(*opening.shape[:-1], -1), rest], -2)
