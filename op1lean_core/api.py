@@ -9,18 +9,15 @@ from op1lean_core.analysis.seeds import SeedTable
 from op1lean_core.analysis.study import Study
 from op1lean_core.analysis.tables import Table
 from op1lean_core.errors import InputError, unknown
-from op1lean_core.paths import AnyPath
+from op1lean_core.paths import BUNDLED, DEFAULT, AnyPath
 from op1lean_core.selection import (
-    BUNDLED,
-    FOLLOWUPS,
-    REPORT,
     StudyStore,
     Target,
-    arms_folder,
     default_study,
     load_study,
     lookup,
     named_tables,
+    same,
 )
 from op1lean_core.sharing import once
 from op1lean_core.store.folder import Store, read_folder
@@ -29,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def open_store(path: AnyPath | None = None, study: AnyPath | Study = REPORT) -> Store:
+def open_store(path: AnyPath | None = None, study: AnyPath | Study = DEFAULT) -> Store:
     """Read and verify a folder of runs, by default the study's own, beside those of any study that it extends."""
     return Target.of(load_study(study), path).store
 
@@ -49,10 +46,13 @@ def value(table: str | Table, store: Store, *labels: object, column: str | None 
     return found[0].value(store, *labels, column=column)
 
 
-def compare(name: str | Table, store: Store, baseline: str | Store) -> "pd.DataFrame":
-    """A table of seed means as differences: from one condition, or from the same conditions in another store."""
+def compare(name: str | Table, store: Store, baseline: str | Store, *, per_run: bool = False) -> "pd.DataFrame":
+    """A table of seed means as differences: from one condition, or from the same conditions in another store.
+
+    With `per_run`, it gives each pair's own difference.
+    """
     found, store = _resolve(name, store)
-    return differences(found, store, baseline)[0].grid(store).tidy()
+    return table(differences(found, store, baseline)[0], store, per_run=per_run)
 
 
 def runs_behind(tables: list[Table]) -> list[Table]:
@@ -67,7 +67,10 @@ def differences(tables: list[Table], store: Store, baseline: str | Store) -> lis
     if not (sources := [table for table in tables if isinstance(table, SeedTable)]):
         raise InputError(f"{tables[0].name} is not a table of seed means, so it can't be compared.")
     if isinstance(baseline, str) and baseline not in store.conditions:
-        raise InputError(f"--baseline: {unknown('condition', baseline, store.conditions)}")
+        cause = (
+            f"{baseline} has no runs yet." if baseline in store.listed else unknown("condition", baseline, store.listed)
+        )
+        raise InputError(f"baseline: {cause}")
     other = baseline if isinstance(baseline, str) else f"the same condition in {baseline.path}"
     made: list[Table] = [
         DifferenceTable.of(source, baseline, source.name, f"{source.title}, less {other}", source.caption)
@@ -95,7 +98,8 @@ def _studies_in_reach(store: Store) -> Iterator[Study]:
     if isinstance(store, StudyStore):
         yield store.study
     yield _project_study(store)
-    yield from map(load_study, BUNDLED)
+    yield load_study(DEFAULT)
+    yield from sorted(map(load_study, BUNDLED), key=lambda study: len(study.lineage))
 
 
 @once
@@ -118,17 +122,19 @@ def _resolve(name: str | Table, store: Store) -> tuple[list[Table], Store]:
 
 @once
 def _extended(store: Store, study: Study) -> Store:
-    report = load_study(REPORT)
-    if study is load_study(FOLLOWUPS) and getattr(store, "study", report) is report:
-        return StudyStore(study, store.path, read_folder(arms_folder(store.path)), store)
+    default = load_study(DEFAULT)
+    if study.inside and getattr(store, "study", default) is study.extends:
+        assert study.extends
+        folder = Target.of(study.extends, store.path).holding(study).folder
+        return StudyStore(study, store.path, read_folder(folder), store)
     own = Target.of(study)
-    if store.path.resolve() == report.runs:
+    if any(same(store.path, each.runs) for each in (default, *study.lineage)):
         return own.store
     return StudyStore(study, store.path, list(store), own.base.store if own.base else None)
 
 
 def _read_by(store: Store, study: Study) -> Store:
     """The runs that a study's tables read, given this store: with the arms or the baselines that they need."""
-    if study is getattr(store, "study", None) or study is load_study(REPORT):
+    if study is getattr(store, "study", None) or study is load_study(DEFAULT):
         return store
     return _extended(store, study)

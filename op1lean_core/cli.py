@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 from op1lean_core import paths
 from op1lean_core.allocator import keep_freed_memory
-from op1lean_core.errors import InputError, unknown
+from op1lean_core.errors import InputError
 from op1lean_core.files import check_replaceable, write_whole
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Format(StrEnum):
 
 Study = Annotated[
     str | None,
-    Option(metavar="NAME|FILE.py", help="report, followups, mechanism or your own. Default: the project's, or report."),
+    Option(metavar="NAME|FILE.py", help=f"{', '.join(paths.BUNDLED)}, or your own. Default: the project's."),
 ]
 ReadStore = Annotated[Path | None, _path("DIR", "A folder of runs. Default: the study's own.")]
 Conditions = Annotated[Path | None, _path("FILE", "A TOML file of your own conditions.")]
@@ -83,9 +83,9 @@ def show(
     followups: Followups = False,
 ) -> None:
     """Print tables, or list them."""
-    from op1lean_core.selection import find_tables, select
+    from op1lean_core.options import find_tables, select
 
-    targets = select(study, store, followups=followups)
+    targets = select(study, store, alias=followups)
     if names:
         _print([find_tables(name, targets[-1].study) for name in names], targets[-1].store, form, per_run)
     elif per_run or form is not Format.markdown:
@@ -109,10 +109,10 @@ def compare(
     if (baseline is None) == (baseline_store is None):
         raise InputError("Give one baseline: either --baseline CONDITION or --baseline-store DIR.")
     from op1lean_core.api import differences
-    from op1lean_core.selection import find_tables, select
+    from op1lean_core.options import find_tables, select
 
-    target = select(study, store, followups=followups)[-1]
-    other = baseline if baseline is not None else select("report", baseline_store, followups=followups)[-1].store
+    target = select(study, store, alias=followups)[-1]
+    other = baseline if baseline is not None else select(paths.DEFAULT, baseline_store, alias=followups)[-1].store
     found = [differences(find_tables(name, target.study), target.store, other) for name in names]
     _print(found, target.store, form, per_run)
 
@@ -138,11 +138,11 @@ def report(
     followups: Followups = False,
 ) -> None:
     """Write a study as one self-contained HTML page."""
-    from op1lean_core.report.page import SIGNATURE, page
-    from op1lean_core.selection import select
+    from op1lean_core.options import select
+    from op1lean_core.report.page import is_ours, page
 
-    check_replaceable(out, "page", lambda old: old.startswith(b"<!doctype html>") and SIGNATURE.encode() in old)
-    parts = [(target.study, target.store) for target in select(study, store, followups=followups)]
+    check_replaceable(out, "page", is_ours)
+    parts = [(target.study, target.store) for target in select(study, store, alias=followups)]
     write_whole({out: page(parts).encode(errors="backslashreplace")})
     typer.echo(f"Wrote {out}")
 
@@ -157,12 +157,12 @@ def figure(
 ) -> None:
     """Draw one figure."""
     from op1lean_core.api import find_figure
+    from op1lean_core.options import select
     from op1lean_core.report.figures import CREATOR, can_draw, render
-    from op1lean_core.selection import select
 
     check_replaceable(out, "figure", lambda old: CREATOR.encode() in old)
-    found, owner, runs = find_figure(name, select(study, store, followups=followups)[-1].store)
-    if not can_draw(found, runs):
+    found, owner, runs = find_figure(name, select(study, store, alias=followups)[-1].store)
+    if owner.conditions.keys() & runs.conditions.keys() and not can_draw(found, runs):
         raise InputError(f"The store has no runs that {name} could show.")
     write_whole({out: render(found, owner, runs, out.suffix.removeprefix(".").lower())})
     typer.echo(f"Wrote {out}")
@@ -184,10 +184,12 @@ def export(
 @app.command()
 def new(folder: Annotated[Path, Argument(metavar="DIR", parser=paths.user_path)]) -> None:
     """Start a study of your own, ready to train and check."""
-    from op1lean_core.scaffold import scaffold
+    from op1lean_core.scaffold import UNKNOWN, requirement, scaffold
 
     scaffold(folder)
-    typer.echo(f"Wrote a study to {folder}. In that folder, `op1lean train` comes next; its README has the rest.")
+    typer.echo(f"Wrote a study to {folder}. Its README says what comes next: record the plan, and then train.")
+    if requirement() == UNKNOWN:
+        typer.echo(f"This op1lean came from no public URL, so put one in place of {UNKNOWN} in the study's workflow.")
 
 
 @app.command()
@@ -205,32 +207,20 @@ def train(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
 ) -> None:
     """Train the runs that a store lacks."""
-    from op1lean_core.conditions import MAX_RUNS, bundled_conditions, read_conditions
-    from op1lean_core.selection import select
-    from op1lean_core.store.folder import Store
-    from op1lean_core.training.plan import plan, still_to_do
-    from op1lean_core.training.sweep import sweep
+    from op1lean_core.selection import default_study
+    from op1lean_core.sweeping import train
 
-    (target,) = select(study, store)
-    if store is None and target.folder.resolve().is_relative_to(paths.FIXTURES):
-        raise InputError(f"The runs of {target.study.name} are bundled. Name a folder for yours with --store DIR.")
-    if seeds and seeds > MAX_RUNS:
-        raise InputError(f"--seeds {seeds} is past the limit of {MAX_RUNS:,} runs of a condition.")
-    given = read_conditions(conditions) if conditions else target.study.conditions
-    known = {**bundled_conditions(), **target.study.listed, **given}
-    if not (chosen := names or [name for name, entry in given.items() if not entry.followup]):
-        lists = "only follow-ups" if given else "no condition"
-        raise InputError(f"{conditions or target.study.name}: lists {lists}. Name the conditions to train.")
-    for name in chosen:
-        if name not in known:
-            raise unknown("condition", name, known)
-
-    entries = [known[name] for name in dict.fromkeys(chosen)]
-    planned = plan(target.study, entries, seeds, steps or target.study.steps, device)
-    if not (todo := still_to_do(Store.so_far(target.folder), planned)):
-        typer.echo(f"{target.folder} already has these runs.")
-    elif not sweep(target.folder, todo, jobs, scheduler):
-        raise typer.Exit(2)
+    train(
+        default_study() if study is None else study,
+        *names or (),
+        store=store,
+        seeds=seeds,
+        steps=steps,
+        conditions=conditions,
+        jobs=jobs,
+        device=device,
+        scheduler=scheduler,
+    )
 
 
 @app.command("import")

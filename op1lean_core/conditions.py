@@ -33,7 +33,7 @@ SLICES = BLOCKS + 1
 """These two are the recipe's. A run has its own depth, in `condition.blocks`."""
 MAX_RUNS, MAX_BLOCKS = 10_000, 12
 Crops = Literal["all", "whole", "cut-only", "with-start", "with-evidence"]
-_TAKEN = ("task", "anchor", "anti", "step", "loss", "alpha", "e1", "lines", "pull")
+TRACED = ("task", "anchor", "anti", "step", "loss", "alpha", "e1", "lines", "pull")
 """The names in a run's trace, where each further term gets its own."""
 _Value = TypeVar("_Value")
 Frozen = Annotated[
@@ -110,8 +110,8 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if not isinstance(terms, Mapping):
             raise ValueError("must give each term two ratios, as in { absolute = [2.5, 0.3] }")
         for name in terms:
-            if name in _TAKEN or not str(name).isidentifier():
-                raise ValueError(f"can't have {name!r}: a term's name is its function's, and not {', '.join(_TAKEN)}")
+            if name in TRACED or not str(name).isidentifier():
+                raise ValueError(f"can't have {name!r}: a term's name is its function's, and not {', '.join(TRACED)}")
         return terms
 
     @field_validator("order")
@@ -167,6 +167,21 @@ class Condition(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def lay_out(self, lines: np.ndarray) -> np.ndarray:
         """(..., role) tokens, in the order in which this condition's model sees them."""
         return lines[..., [ROLES.index(role) for role in self.order]]
+
+    def in_effect(self) -> dict[str, Any]:
+        """The keys that bear on a run's weights, each in one spelling. With one model seed, equals train alike."""
+        keys = {key: getattr(self, key) for key in RECIPE_KEYS if key != "first_seed"}
+        on = bool(self.anchor_weight)
+        terms = {
+            name: ratios for name, ratios in {"anti": keys.pop("anti"), **self.terms}.items() if on and any(ratios)
+        }
+        if not self.held_off:
+            terms = {name: ratios for name, ratios in terms.items() if name not in ("anti", "absolute")}
+        keys |= {"terms": terms, "anchor_slices": on and self.anchored, "anti_slices": terms and self.held_off}
+        if not keys["anchor_slices"] and not terms.keys() - {"anti", "absolute"}:  # Nothing reads the labels.
+            keys |= dict.fromkeys(["tau", "span", "crops", "skip_cut", "late_bias"], None)
+            keys["keyed"] = "answer" in self.keyed  # That still takes a draw.
+        return keys
 
     def changes(self, base: "Condition | None" = None) -> dict[str, Any]:
         """The keys whose values differ from those of another condition, by default handover."""

@@ -1,19 +1,11 @@
-"""The one error that users are meant to see, and how a mistake in their code becomes one."""
+"""The errors that users are meant to see."""
 
-import inspect
-import sysconfig
-import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
-
-_PACKAGE = Path(__file__).parent
 
 
 class InputError(Exception):
@@ -24,6 +16,13 @@ class MissingError(InputError, KeyError):
     """Something that these runs don't have, though others might."""
 
     __str__ = Exception.__str__
+
+
+class NoRunsError(MissingError):
+    """Its one argument is a condition that is listed, and has no runs here."""
+
+    def __str__(self) -> str:
+        return f"the store has no {self.args[0]} runs"
 
 
 class ReadOnlyError(InputError, TypeError):
@@ -61,45 +60,3 @@ def explain(error: "ValidationError") -> str:
         key = ".".join(part for part in finding["loc"] if isinstance(part, str))
         findings.append(f"{key}: {message}" if key else message)
     return "; ".join(findings)
-
-
-@cache
-def _is_users(file: str) -> bool:
-    path = Path(file)
-    library = "site-packages" in path.parts or path.is_relative_to(sysconfig.get_path("stdlib"))
-    return path.suffix == ".py" and not library and not path.is_relative_to(_PACKAGE)
-
-
-def caller() -> str:
-    """The file and line of the user's code that is declaring something. Empty for a bundled study."""
-    for frame, line in traceback.walk_stack(inspect.currentframe()):
-        if _is_users(file := frame.f_code.co_filename):
-            return f"{file}:{line}"
-        if frame.f_code.co_name == "<module>":
-            break
-    return ""
-
-
-def defined_at(function: object) -> str:
-    """The file and line of a user's function. Empty for one of ours."""
-    code = getattr(getattr(function, "func", function), "__code__", None)
-    return f"{code.co_filename}:{code.co_firstlineno}" if code and _is_users(code.co_filename) else ""
-
-
-@contextmanager
-def blaming(declared: str) -> Iterator[None]:
-    """Put an error at the user's line that raised it, or else at the one that `declared` what failed."""
-    try:
-        yield
-    except StudyError:
-        raise
-    except Exception as error:
-        places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-        if isinstance(error, SyntaxError):
-            places.append((error.filename or "", error.lineno))
-        where = next((f"{file}:{line}" for file, line in reversed(places) if _is_users(file)), declared)
-        if not where:
-            raise
-        cause = error.msg if isinstance(error, SyntaxError) else error
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        raise StudyError(f"{where}: {kind}{cause}") from error

@@ -10,6 +10,9 @@ ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.paren
 FIXTURES = ROOT / "fixtures"
 CHECKS = ROOT / "checks"
 SNAPSHOTS = CHECKS / "snapshots"
+BUNDLED = tuple(sorted(path.parent.name for path in _PACKAGE.glob("studies/*/__init__.py")))
+DEFAULT = "report"
+"""The bundled studies' names, and the one that is meant where none is named."""
 
 AnyPath = str | os.PathLike[str]
 

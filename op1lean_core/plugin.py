@@ -7,6 +7,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,10 +19,12 @@ import pytest
 from op1lean_core import __version__, paths
 from op1lean_core.allocator import keep_freed_memory
 from op1lean_core.errors import InputError
+from op1lean_core.options import option_for, select
+from op1lean_core.paths import BUNDLED, DEFAULT
 from op1lean_core.report import summary
-from op1lean_core.report.artifacts import match_line_endings
+from op1lean_core.report.artifacts import match_line_endings, with_nested
 from op1lean_core.report.snapshots import Folder, Snapshots, regenerating
-from op1lean_core.selection import BUNDLED, FOLLOWUPS, REPORT, Target, load_study, select
+from op1lean_core.selection import Target, load_study
 from op1lean_core.store.folder import Store
 
 _NAMED = ("study", "store", "snapshots")
@@ -53,8 +56,10 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
             raise InputError("CI is set, so snapshots are not rewritten. Regenerate them locally and commit them.")
         _refuse_stray_arguments(config)
         option.regression_artifacts = option.regression_artifacts and paths.user_path(option.regression_artifacts)
-        option.regen_from = [paths.user_path(source) for source in option.regen_from]
-        match_line_endings(config.rootpath, option.regen_from)
+        if option.regen_from:
+            config.add_cleanup((scratch := tempfile.TemporaryDirectory()).cleanup)
+            option.regen_from = with_nested(map(paths.user_path, option.regen_from), Path(scratch.name))
+            match_line_endings(config.rootpath, option.regen_from)
         if not option.help:
             study, store, snapshots = (_given(config, name) for name in _NAMED)
             config.stash[_TARGETS] = select(study, store, snapshots, option.followups)
@@ -132,7 +137,7 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
     """The properties belong to the report, whose shortcuts they justify."""
-    other_study = config.stash[_TARGETS][0].study is not load_study(REPORT)
+    other_study = config.stash[_TARGETS][0].study is not load_study(DEFAULT)
     return True if other_study and collection_path == paths.CHECKS / "properties" else None
 
 
@@ -193,8 +198,7 @@ def _not_checked(config: pytest.Config) -> Iterator[str]:
     folders = _folders(config)
     for nested in (path for folder in folders for path in folder.nested()):
         if nested not in [folder.path for folder in folders]:
-            option = "--followups" if nested.name == FOLLOWUPS else f"--study={nested.name}"
-            how = f"Add {option}." if nested.name in BUNDLED else "Name its file with --study."
+            how = f"Add {option_for(nested.name)}." if nested.name in BUNDLED else "Name its file with --study."
             yield f"The snapshots of the study {nested.name} were not checked. {how}"
 
 

@@ -2,14 +2,15 @@
 
 from op1lean_core.analysis.claims import Statement
 from op1lean_core.analysis.comparing import DifferenceTable
+from op1lean_core.analysis.grids import TEXT, Row
 from op1lean_core.analysis.marks import Plot
 from op1lean_core.analysis.observation import Observation
 from op1lean_core.analysis.prose import counted, listing, number
 from op1lean_core.analysis.published import Published
 from op1lean_core.analysis.regions import Region, Rule, above, below, between, within
-from op1lean_core.analysis.seeds import Cells, SeedTable, cells
+from op1lean_core.analysis.seeds import MODEL_SEED, Cells, SeedTable, cells, run_labels
 from op1lean_core.analysis.study import Study
-from op1lean_core.analysis.tables import TEXT, Row, Table
+from op1lean_core.analysis.tables import LAST, Table
 from op1lean_core.analysis.verdicts import (
     MIN_SEEDS,
     Evidence,
@@ -21,6 +22,7 @@ from op1lean_core.analysis.verdicts import (
     unlike,
 )
 from op1lean_core.anchor.labeller import LABEL_CHANCE, exposure, label_chances
+from op1lean_core.anchor.pull import mellowmax
 from op1lean_core.anchor.shares import crop_runs, op1_shares
 from op1lean_core.api import compare, open_store, table, value
 from op1lean_core.conditions import BLOCKS, SLICES, Condition, bundled_conditions, condition, read_conditions
@@ -67,3 +69,4 @@ from op1lean_core.selection import load_study
 from op1lean_core.sharing import once, shared
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import LINE_CLASSES, VISITS, Run
+from op1lean_core.sweeping import train

@@ -5,15 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import torch
 
-
-@contextmanager
-def changed(owner: object, name: str, value: object) -> Iterator[None]:
-    before = getattr(owner, name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, before)
+from op1lean_core.user_code import changed
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from op1lean_core.reading.reading import syntax_odds
 
 def last_slice(data, models, sequences):
     model = data.draw(models)
-    return model, list(model.states(Long(data.draw(sequences), False)))[-1]
+    return model, model.states(Long(data.draw(sequences), False))[-1]
 
 
 @given(data=st.data())

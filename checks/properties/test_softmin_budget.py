@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from op1lean_core import ROLES, Condition
-from op1lean_core.anchor.pull import anchor_term, softmin_weights
+from op1lean_core.anchor.pull import mellowmax, softmin_weights
 
 alphas = st.lists(st.floats(-1, 1), min_size=6, max_size=6)
 masks = st.lists(st.booleans(), min_size=6, max_size=6)
@@ -66,7 +66,7 @@ def test_a_hot_softmin_is_even_over_the_span(alpha, span):
 def test_weights_are_the_gradient_of_the_term_that_trains(lines, pool):
     *slices, pulled = zip(*lines, strict=True)
     distance = (1 - torch.tensor(slices, dtype=torch.float64)).requires_grad_()
-    anchor_term(1 - distance, torch.tensor(pulled), pool).backward()
+    mellowmax(1 - distance, torch.tensor(pulled), pool).backward()
     gradient = distance.grad * len(slices) * len(lines)
     expected = [[naive_weights(*line, pool) for line in zip(at, pulled, strict=True)] for at in slices]
     assert_allclose(gradient, expected, atol=1e-8)

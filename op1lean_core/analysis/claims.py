@@ -1,14 +1,18 @@
 """Statements that someone published, expectations of one's own, and the table that shows their verdicts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Protocol
 
 from op1lean_core.analysis.comparing import difference
-from op1lean_core.analysis.regions import Region, Rule, spelled_out
+from op1lean_core.analysis.grids import TEXT, Row
+from op1lean_core.analysis.regions import Region, Rule
+from op1lean_core.analysis.rule_text import spelled_out
 from op1lean_core.analysis.seeds import Estimate, SeedTable
-from op1lean_core.analysis.tables import TEXT, Row, Table
+from op1lean_core.analysis.stated import stated
+from op1lean_core.analysis.tables import Table, watching
 from op1lean_core.analysis.verdicts import (
     MIN_SEEDS,
     Evidence,
@@ -17,6 +21,7 @@ from op1lean_core.analysis.verdicts import (
     Verdict,
     Weighed,
     fewest_seeds,
+    hidden_note,
     joined,
     obstacle,
     origins_note,
@@ -25,9 +30,10 @@ from op1lean_core.analysis.verdicts import (
     too_few,
     unlike,
 )
-from op1lean_core.errors import InputError, MissingError, caller
+from op1lean_core.errors import InputError, MissingError
 from op1lean_core.store.folder import Store
 from op1lean_core.store.record import Expected
+from op1lean_core.user_code import caller
 
 MOST_SEEDS = 1000
 
@@ -53,21 +59,27 @@ class Statement:
     table: Table | None = None
     says: str = ""
     note: str = ""
+    unit: str = ""
     declared: str = field(default_factory=caller)
     kind = Kind.STATEMENT
 
     def judge(self, store: Store) -> Iterator[Judgement]:
         readings: tuple[Weighed, ...] = ()
         verdict, note = Verdict.CANNOT_CHECK, self.note
-        if self.test and all(name in store.conditions for name in self.conditions):
-            try:
-                readings = tuple(_weighed(store, self.test(store)))
-                verdict = Verdict.DIFFERS if any(r.meets is False for r in readings) else Verdict.REPRODUCED
-            except MissingError as error:
-                note = joined(str(error), note)
-        verdict, note = standing(store, self.conditions, verdict, note)
+        with watching() as reads:
+            if self.test and all(name in store.conditions for name in self.conditions):
+                try:
+                    readings = tuple(_weighed(store, list(self.test(store)), reads.seeds))
+                    verdict = Verdict.DIFFERS if any(r.meets is False for r in readings) else Verdict.REPRODUCED
+                except MissingError as error:
+                    note = joined(str(error), note)
+        seeds = fewest_seeds(store, [*self.conditions, *reads.seeds], reads.seeds)
+        verdict, note = standing(store, self.conditions, seeds, verdict, note)
         says, table = self.says or self.claim, self.table.name if self.table else ""
-        yield Judgement(self.kind, self.claim, says, self.rule, self.conditions, table, verdict, readings, note)
+        unit = self.unit or getattr(self.table, "quantity", "")
+        yield Judgement(
+            self.kind, self.claim, says, self.rule, self.conditions, table, verdict, readings, note, "", unit
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,15 +95,14 @@ class Statements:
             yield from statement.judge(store)
 
 
-def _weighed(store: Store, found: Iterable[Evidence]) -> Iterator[Weighed]:
-    found = list(found)
+def _weighed(store: Store, found: list[Evidence], read: Mapping[str, int]) -> Iterator[Weighed]:
     if not any(evidence.region for evidence in found):
         raise InputError("A statement must return some evidence with a region, or it could never differ.")
     for evidence in found:
         if not unlike(runs_of(store, evidence.conditions)):
-            region, value = evidence.region, evidence.value
+            region, value, seeds = evidence.region, evidence.value, fewest_seeds(store, evidence.conditions, read)
             meets, miss = (value in region, region.miss(value)) if region else (None, None)
-            yield Weighed(evidence.name, value, fewest_seeds(store, evidence.conditions), meets, miss)
+            yield Weighed(evidence.name, value, seeds, meets, miss, where=evidence.where)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +122,11 @@ class Expectation:
 
     def judge(self, store: Store) -> Iterator[Judgement]:
         conditions = (*([self.baseline] if self.baseline else []), self.condition, *self.also_reads)
-        stated = "" if callable(self.rule) else self._stated(self.rule)
-        unjudged = Judgement(
-            self.kind, self.claim, self.claim, stated, conditions, self.table.name, Verdict.CANNOT_CHECK
-        )
+        rule = "" if callable(self.rule) else self._in_words(self.rule)
+        unjudged = Judgement(self.kind, self.claim, self.claim, rule, conditions, self.table.name, Verdict.CANNOT_CHECK)
+        when, in_words = stated(self.record, store.conditions.get(self.condition, ()))
+        unit = f"the change in {self.table.quantity} from {self.baseline}" if self.baseline else self.table.quantity
+        unjudged = replace(unjudged, when=when, stated=in_words, unit=unit)
         if reason := obstacle(store, conditions):
             self._check_labels(store)
             yield replace(unjudged, note=reason)
@@ -124,7 +136,7 @@ class Expectation:
         except MissingError as error:
             yield replace(unjudged, note=str(error))
 
-    @property
+    @cached_property
     def record(self) -> Expected:
         """As a run that is trained now records it."""
         at = tuple(map(str, self.at))
@@ -136,42 +148,56 @@ class Expectation:
             with suppress(MissingError):
                 self.table.row(store, self.condition, *self.at)
 
-    def _stated(self, rule: Region | Rule) -> str:
+    def _in_words(self, rule: Region | Rule) -> str:
         return f"less {self.baseline}: {rule}" if self.baseline else str(rule)
 
     def _judged(self, store: Store, unjudged: Judgement) -> Judgement:
-        estimate, method = Estimate.of(self.table.values(store, self.condition, *self.at)), ""
+        ours = self.table.by_run(store, self.condition, *self.at)
+        estimate, method = Estimate.of(ours.values()), ""
         if self.baseline:
-            found = difference(*(self.table.by_run(store, name, *self.at) for name in (self.condition, self.baseline)))
-            estimate, method = found.estimate, "" if found.pairs else "Welch's interval: no model seed is shared"
-            shortage = too_few(min(estimate.seeds, found.baseline_seeds))
-        else:
-            shortage = too_few(estimate.seeds)
+            found = difference(ours, self.table.by_run(store, self.baseline, *self.at))
+            estimate = found.estimate
+            method = found.note if found.pairs else "Welch's interval over all the runs: too few share a model seed"
         rule = self.rule(store) if callable(self.rule) else self.rule
-        verdict = Verdict.UNRESOLVED if shortage else decide(rule, estimate, estimate.seeds)
+        verdict = decide(rule, estimate)
 
         more, outlook = estimate.row(), ""
         del more["seeds"], more["mean"]
         if isinstance(rule, Rule) and rule.bar is not None:
             more["bar"] = rule.bar
-        if verdict is Verdict.UNRESOLVED and estimate.error is not None:
-            if (enough := seeds_to_resolve(rule, estimate)) is None:
-                outlook = f"{MOST_SEEDS:,} such seeds would not resolve it"
-            elif enough > estimate.seeds:
-                more["seeds to resolve"] = enough
+        if verdict is Verdict.UNRESOLVED and estimate.interval():
+            enough = seeds_to_resolve(rule, estimate)
+            more |= {"seeds to resolve": enough} if enough else {}
+            outlook = self._outlook(store, estimate, enough)
 
         meets = {Verdict.SUPPORTED: True, Verdict.CONTRADICTED: False}.get(verdict)
         miss = rule.miss(estimate.mean) if isinstance(rule, Region) else None
         name = ", ".join(map(str, self.at)) or self.table.quantity
+        where = ", ".join([self.condition, *map(str, self.at)])
+        runs = origins_note(runs_of(store, unjudged.conditions)), hidden_note(store, unjudged.conditions)
         own_note = self.note(store) if callable(self.note) else self.note
-        note = joined(shortage, outlook, method, origins_note(runs_of(store, unjudged.conditions)), own_note)
-        reading = Weighed(name, estimate.mean, estimate.seeds, meets, miss, more)
-        return replace(unjudged, rule=self._stated(rule), verdict=verdict, readings=(reading,), note=note)
+        note = joined(too_few(estimate.fewest()), outlook, method, *runs, own_note)
+        reading = Weighed(name, estimate.mean, estimate.seeds, meets, miss, more, where)
+        return replace(unjudged, rule=self._in_words(rule), verdict=verdict, readings=(reading,), note=note)
+
+    def _outlook(self, store: Store, estimate: Estimate, enough: int | None) -> str:
+        """What more seeds of the condition can't do alone."""
+        if not enough and estimate.against:
+            baseline = f"these {estimate.against.seeds} runs of {self.baseline}"
+            return f"{MOST_SEEDS:,} such seeds would not resolve it against {baseline}: both sides would have to grow"
+        if not enough:
+            return f"{MOST_SEEDS:,} such seeds would not resolve it"
+        if self.baseline and not estimate.against:
+            first = store.recipe(self.condition).condition.first_seed
+            partners = sum((run.model_seed or 0) >= first for run in store.conditions[self.baseline])
+            if enough > partners:
+                return f"both sides would have to grow, since {self.baseline} has {partners} runs to pair with"
+        return ""
 
 
-def decide(rule: Region | Rule, estimate: Estimate, seeds: int) -> Verdict:
-    """The verdict that so many seeds would give, with this mean and SD."""
-    if seeds >= MIN_SEEDS and (ends := estimate.interval(seeds)):
+def decide(rule: Region | Rule, estimate: Estimate, seeds: int | None = None) -> Verdict:
+    """The verdict on an estimate, or the one that so many seeds would give with its mean, SD and baseline."""
+    if estimate.fewest(seeds) >= MIN_SEEDS and (ends := estimate.interval(seeds)):
         if rule.supports(*ends):
             return Verdict.SUPPORTED
         if rule.contradicts(*ends):
@@ -190,7 +216,8 @@ _CAPTIONS = {
     "Where one differs, only the readings that break the rule carry the verdict.",
     Kind.EXPECTATION: "An expectation is supported if its 95% interval meets the rule, contradicted if it clearly "
     f"breaks it, and unresolved otherwise or with fewer than {MIN_SEEDS} seeds. Seeds to resolve is the count at which "
-    "the same mean and SD would give a verdict. The intervals are not corrected for their number.",
+    "the same mean and SD would give a verdict. Stated says whether each run recorded this expectation, with this "
+    "rule, when it was trained. The intervals are not corrected for their number.",
 }
 
 
@@ -204,7 +231,7 @@ def claims_table(name: str, kinds: set[Kind], judge: Callable[[Store], Iterable[
         | (dict.fromkeys(["difference", "tolerance"], 3) if published else {})
         | (dict.fromkeys(["95% low", "95% high", "bar"], 3) if expected else {})
         | {"seeds": 0, "meets rule": TEXT, "verdict": TEXT}
-        | ({"seeds to resolve": 0} if expected else {})
+        | ({"stated": TEXT, "seeds to resolve": 0} if expected else {})
         | {"note": TEXT}
     )
     title = " and ".join(["Published claims"] * published + ["expectations"] * expected).capitalize()
@@ -212,17 +239,18 @@ def claims_table(name: str, kinds: set[Kind], judge: Callable[[Store], Iterable[
 
     def rows(store: Store) -> Iterator[Row]:
         for judgement in judge(store):
-            yield from _rows(store, judgement, value)
+            yield from _rows(judgement, value)
 
     return Table(name, title, caption, ("claim", "reading"), columns, rows, declared="")
 
 
-def _rows(store: Store, judgement: Judgement, value: str) -> Iterator[Row]:
+def _rows(judgement: Judgement, value: str) -> Iterator[Row]:
     words = {"claim": judgement.claim, "published": judgement.published, "our rule": judgement.rule}
+    words["stated"] = judgement.stated
     common = {column: text for column, text in words.items() if text} | {"note": judgement.note}
     verdict = {"verdict": str(judgement.verdict)}
     if not judgement.readings:
-        yield common | verdict | {"reading": "none", "seeds": fewest_seeds(store, judgement.conditions) or 0}
+        yield common | verdict | {"reading": "none", "seeds": 0}
     for reading in judgement.readings:
         row = common | {"reading": reading.name, value: reading.value, **reading.more}
         if reading.seeds is not None:

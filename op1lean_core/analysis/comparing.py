@@ -1,24 +1,25 @@
-"""Differences between conditions: paired by model seed where they share any, and otherwise Welch's."""
+"""Differences between conditions: paired by model seed where enough are shared, and otherwise Welch's."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from op1lean_core.analysis.seeds import Estimate, SeedTable, gathered, spread, summary_columns
-from op1lean_core.analysis.tables import TEXT, Row, Table
-from op1lean_core.analysis.verdicts import joined, origins_note, unlike
+from op1lean_core.analysis.grids import TEXT, Row
+from op1lean_core.analysis.prose import counted
+from op1lean_core.analysis.seeds import MODEL_SEED, Estimate, SeedTable, gathered, run_labels, spread, summary_columns
+from op1lean_core.analysis.tables import Table
+from op1lean_core.analysis.verdicts import MIN_SEEDS, hidden_note, joined, origins_note, unlike
 from op1lean_core.conditions import written
-from op1lean_core.errors import MissingError
+from op1lean_core.errors import MissingError, unknown
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import Run
 
 METHOD = (
-    "Where two conditions share model seeds, and so starting weights, the difference is paired over those seeds. "
-    "Otherwise the interval is Welch's. Runs that differ in step count are not compared. The 95% intervals are not "
-    "corrected for their number."
+    f"Runs with one model seed start from the same weights. A difference is paired over those if {MIN_SEEDS} seeds are "
+    "shared, or every run of the smaller side has a partner. Otherwise it is Welch's, over all the runs. Runs that "
+    "differ in step count are not compared. The 95% intervals are not corrected for their number."
 )
 
 
@@ -27,27 +28,27 @@ class Difference:
     """One cell's values less a baseline's. `pairs` has each run's own difference, if they are paired."""
 
     estimate: Estimate
-    baseline_seeds: int
     pairs: Mapping[Run, float]
+    left_out: int = 0
 
     @property
     def method(self) -> str:
         return "paired" if self.pairs else "Welch"
+
+    @property
+    def note(self) -> str:
+        return f"leaves out {counted(self.left_out, 'run')} with no partner" if self.left_out else ""
 
 
 def difference(ours: Mapping[Run, float], theirs: Mapping[Run, float]) -> Difference:
     if reason := unlike([next(iter(ours)), next(iter(theirs))]):
         raise MissingError(reason)
     base = {run.model_seed: value for run, value in theirs.items() if run.model_seed is not None}
-    if pairs := {run: value - base[run.model_seed] for run, value in ours.items() if run.model_seed in base}:
-        return Difference(Estimate.of(np.array(list(pairs.values()))), len(pairs), pairs)
-
-    a, b = (Estimate.of(np.array(list(values.values()))) for values in (ours, theirs))
-    if a.error is None or b.error is None:
-        return Difference(Estimate(a.mean - b.mean, a.seeds, None, 0), b.seeds, {})
-    error = math.hypot(a.error, b.error)
-    freedom = error**4 / (a.error**4 / a.freedom + b.error**4 / b.freedom) if error else a.freedom
-    return Difference(Estimate(a.mean - b.mean, a.seeds, error, freedom), b.seeds, {})
+    pairs = {run: value - base[run.model_seed] for run, value in ours.items() if run.model_seed in base}
+    if len(pairs) >= min(MIN_SEEDS, len(ours), len(theirs)):
+        return Difference(Estimate.of(pairs.values()), pairs, len(ours) + len(theirs) - 2 * len(pairs))
+    own, baseline = Estimate.of(ours.values()), Estimate.of(theirs.values())
+    return Difference(replace(own, mean=own.mean - baseline.mean, against=baseline), {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class DifferenceTable(Table):
 
         def rows(store: Store) -> Iterator[Row]:
             for labels, ours, theirs in table._sides(store):
-                yield labels | _summary(ours, theirs, across_stores=isinstance(baseline, Store))
+                yield labels | table._summary(store, ours, theirs)
 
         table = cls(name, title, f"{caption} {METHOD}".strip(), source.labels, columns, rows, source, baseline)
         return table
@@ -79,13 +80,18 @@ class DifferenceTable(Table):
             for labels, ours, theirs in self._sides(store):
                 if not unlike([*ours, *theirs]):
                     pairs = difference(ours, theirs).pairs.items()
-                    yield from (labels | {"seed": run.seed, "difference": value} for run, value in pairs)
+                    yield from (labels | run_labels(run) | {"difference": value} for run, value in pairs)
 
-        labels, columns = ("condition", "seed", *self.labels[1:]), {"difference": self.columns["mean"]}
+        labels, columns = (
+            ("condition", "seed", *self.labels[1:]),
+            {MODEL_SEED: TEXT, "difference": self.columns["mean"]},
+        )
         return Table(f"{self.name}-per-run", f"{self.title}, per pair of runs", self.caption, labels, columns, rows)
 
     def _sides(self, store: Store) -> Iterator[tuple[dict[str, Any], dict[Run, float], dict[Run, float]]]:
         """The labels of each cell that a condition and its baseline both have, and their values by run."""
+        if isinstance(self.baseline, str) and self.baseline not in (known := [*store.listed, *store.conditions]):
+            raise unknown("condition", self.baseline, known)
         for name, runs in store.conditions.items():
             if isinstance(self.baseline, Store):
                 others = self.baseline.conditions.get(name, ())
@@ -96,14 +102,19 @@ class DifferenceTable(Table):
                 if at in theirs:
                     yield dict(zip(self.labels, (name, *at), strict=True)), ours, theirs[at]
 
-
-def _summary(ours: Mapping[Run, float], theirs: Mapping[Run, float], across_stores: bool) -> dict[str, Any]:
-    runs = one, other = next(iter(ours)), next(iter(theirs))
-    if reason := unlike(runs):
-        return {"seeds": 0, "note": reason}
-    changes = one.condition.changes(other.condition) if across_stores else {}
-    changes.pop("first_seed", None)
-    found = difference(ours, theirs)
-    note = joined(origins_note(runs), f"another recipe than the baseline's: {written(changes)}" * bool(changes))
-    row = found.estimate.row() | {"baseline seeds": found.baseline_seeds, "method": found.method, "note": note}
-    return row | (spread(np.array(list(found.pairs.values()))) if found.pairs else {})
+    def _summary(self, store: Store, ours: Mapping[Run, float], theirs: Mapping[Run, float]) -> dict[str, Any]:
+        runs = one, other = next(iter(ours)), next(iter(theirs))
+        if reason := unlike(runs):
+            return {"seeds": 0, "note": reason}
+        found = difference(ours, theirs)
+        notes = [found.note, origins_note(runs), hidden_note(store, [run.condition.name for run in runs])]
+        changes = one.condition.changes(other.condition)
+        changes.pop("first_seed", None)
+        if changes and isinstance(self.baseline, Store):
+            notes.append(f"another recipe than the baseline's: {written(changes)}")
+        if "blocks" in changes and {"slice", "block"} & set(self.labels):
+            depths = " against ".join(str(run.condition.blocks) for run in runs)
+            notes.append(f"{depths} blocks, so this is not equally far through both models")
+        baseline_seeds = len(found.pairs or theirs)
+        row = found.estimate.row() | {"baseline seeds": baseline_seeds, "method": found.method, "note": joined(*notes)}
+        return row | (spread(np.array(list(found.pairs.values()))) if found.pairs else {})

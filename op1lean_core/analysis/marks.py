@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from op1lean_core.analysis.comparing import DifferenceTable
+from op1lean_core.analysis.prose import counted
 from op1lean_core.analysis.published import Published
 from op1lean_core.analysis.regions import Region
 from op1lean_core.analysis.seeds import SeedTable
 from op1lean_core.analysis.tables import Table
-from op1lean_core.errors import InputError, MissingError
+from op1lean_core.errors import InputError, MissingError, unknown
 from op1lean_core.store.folder import Store
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 WIDE, NARROW = 8.0, 4.2
 """A figure's width in inches. On a phone's 358 pixels, the narrow one shows 9-point text at over 10 pixels."""
 FAINT = "#8c8c8c"
-_INKS = ("#858585", "#9a62d0", "#2f80d8", "#e03c3c", "#1f9e57", "#d98200", "#00a0a6", "#a8714f", "#d85fb5")
+_INKS = ("#858585", "#9a62d0", "#2f80d8", "#e03c3c", "#1f9e57", "#d98200", "#00a0a6", "#a8714f", "#d85fb5", "#8f9a00")
+_FIXED = 4
+"""The first listed conditions, which are the report's, have the same looks everywhere."""
 _MARKERS = "sD^ovP<>pXh"
 _PUBLISHED: dict[str, Any] = {"marker": "x", "color": "black", "linestyle": "none", "label": "published", "zorder": 5}
 
@@ -43,12 +46,20 @@ class Plot:
     store: Store
     narrow: bool = False
     numbers: Sequence[Published] = ()
+    foremost: Sequence[str] = ()
 
     def look(self, name: str) -> Look:
-        """The listed conditions keep their looks in every store. Others take the next ones, each distinct."""
-        place = list(dict.fromkeys([*self.store.listed, *self.store.conditions])).index(name)
-        spun = "#" + bytes(round(255 * c) for c in colorsys.hls_to_rgb(place * 0.618 % 1, 0.54, 0.5)).hex()
+        """Each condition has its own. The `foremost` get the most distinct colors that are not fixed."""
+        listed = list(self.store.listed)
+        place = list(dict.fromkeys([*listed[:_FIXED], *self.foremost, *listed, *self.store.conditions])).index(name)
+        hue, lightness = 0.1 + 0.8 * (place * 0.618 % 1), (0.42, 0.64)[place % 2]  # No further one is red.
+        spun = "#" + bytes(round(255 * c) for c in colorsys.hls_to_rgb(hue, lightness, 0.5)).hex()
         return Look(_INKS[place] if place < len(_INKS) else spun, _MARKERS[place % len(_MARKERS)])
+
+    def label(self, name: str) -> str:
+        """A condition's name, with the length of its runs if that is not the study's."""
+        steps = self.store.recipe(name).steps
+        return name if steps == self.store.steps else f"{name} ({counted(steps, 'step')})"
 
     def published(self, table: Table | str, *labels: object) -> float | None:
         """The number that is published for a cell, if there is one: the last listed, if there are several."""
@@ -88,7 +99,15 @@ class Plot:
             ax.vlines(x, low, high, color=look.color, linewidth=1, gid=f"range {name}")
             at = np.repeat(x, [len(values) for values in seeds])
             ax.plot(at, np.concatenate(seeds), ".", color=look.color, alpha=0.45, markersize=4, gid=f"seeds {name}")
-            ax.plot(x, mean, look.marker, color=look.color, markeredgecolor="white", label=name, gid=f"mean {name}")
+            ax.plot(
+                x,
+                mean,
+                look.marker,
+                color=look.color,
+                markeredgecolor="white",
+                label=self.label(name),
+                gid=f"mean {name}",
+            )
             self.mark_published(ax, x, [self.published(table, name, *fixed, tick) for tick in rows], name)
         ax.axhline(0, color=FAINT, linewidth=0.8, zorder=1)
         crowded = len(ticks) * max(len(str(tick)) for tick in ticks or [""]) > (44 if self.narrow else 100)
@@ -107,12 +126,12 @@ class Plot:
     ) -> "Axes":
         """Along a table's last axis, per condition: the seed mean as a line, in a band of the seeds' range."""
         ax, found = ax or self.panels()[0], self._along(table, fixed)
-        for name in found if conditions is None else [name for name in conditions if name in found]:
+        for name in found if conditions is None else [name for name in self._known(conditions) if name in found]:
             x, look = list(found[name]), self.look(name)
             low, mean, high = ([row[column] for row in found[name].values()] for column in ("min", "mean", "max"))
             line: dict[str, Any] = {
                 "color": look.color,
-                "label": name,
+                "label": self.label(name),
                 "marker": look.marker if len(x) < 20 else "",
             } | style
             ax.fill_between(x, low, high, color=line["color"], alpha=0.13, linewidth=0, gid=f"range {name}")
@@ -138,14 +157,17 @@ class Plot:
         grid = table.grid(self.store)
         if panels is None:
             panels = {", ".join(grid.key(row)[1:]): grid.key(row)[1:] for row in grid.rows}
-        names = table.conditions(self.store)
-        apart = [name for name in names if name in set(references)]
+        if not (names := table.conditions(self.store)):
+            raise MissingError(f"{table.name} has no values on these runs")
+        references = self._known(references)
+        apart = [name for name in names if name in references]
         arms = [name for name in names if name not in apart]
         heights = {name: place + 0.6 * (name in apart and bool(arms)) for place, name in enumerate(arms + apart)}
+        row = 0.26 if all(len(self.label(name)) <= 18 for name in names) else 0.36
         columns = columns or (3 if len(panels) % 3 == 0 or len(panels) > 6 else 2)
-        axes = axes or self.panels(len(panels), columns, 0.26 * len(names) + 0.9, share=True, narrow_columns=2)
+        axes = axes or self.panels(len(panels), columns, row * len(names) + 0.9, share=True, narrow_columns=2)
         difference = isinstance(table, DifferenceTable)
-        quantity = f"less {table.baseline}" if isinstance(table, DifferenceTable) else table.quantity
+        quantity = f"change from {table.baseline}" if isinstance(table, DifferenceTable) else table.quantity
 
         for ax, (title, at) in zip(axes, panels.items(), strict=True):
             for name, y in heights.items():
@@ -153,12 +175,11 @@ class Plot:
             ax.axvline(0, color="black" if difference else FAINT, linewidth=0.8, zorder=1)
             if arms and apart:
                 ax.axhline(len(arms) - 0.2, color=FAINT, linewidth=0.8, linestyle=":", gid="references")
-            ax.set_yticks(list(heights.values()), ["\n".join(textwrap.wrap(name, 18)) for name in heights])
+            ax.set_yticks(list(heights.values()), ["\n".join(textwrap.wrap(self.label(name), 18)) for name in heights])
             ax.set(xlabel=self._fitted(quantity), ylim=(max(heights.values()) + 0.6, -0.6))
             ax.set_title(self._fitted(title))
             ax.grid(False, axis="y")
             ax.grid(True, axis="x")
-            ax.locator_params("x", nbins=3 if self.narrow else 5)
         ends = [ax.get_xlim() for ax in axes]
         for ax, title, (left, right) in zip(axes, panels, ends, strict=True):
             if one_scale:
@@ -179,6 +200,8 @@ class Plot:
             row, seeds = table.row(self.store, name, *at), table.values(self.store, name, *at)
         except MissingError:
             return
+        if "mean" not in row:
+            return
         look = self.look(name)
         ax.plot(seeds, [y] * len(seeds), ".", color=look.color, alpha=0.3, markersize=4, gid=f"seeds {name}")
         if "95% low" in row:
@@ -186,6 +209,13 @@ class Plot:
         ax.plot([row["mean"]], [y], look.marker, color=look.color, markeredgecolor="white", gid=f"mean {name}")
         if (theirs := self.published(table, name, *at)) is not None:
             self.mark_published(ax, [theirs], [y], name)
+
+    def _known(self, names: Iterable[str]) -> list[str]:
+        names, known = [names] if isinstance(names, str) else list(names), [*self.store.listed, *self.store.conditions]
+        for name in names:
+            if name not in known:
+                raise unknown("condition", name, known)
+        return names
 
     def _fitted(self, text: str) -> str:
         return textwrap.fill(text, 17 if self.narrow else 28)

@@ -1,26 +1,41 @@
 """An observation: a question, the tables that answer it, the claims about them, its figures and its finding."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from op1lean_core.analysis.claims import Claim, Expectation, Statement, Statements
 from op1lean_core.analysis.comparing import DifferenceTable
+from op1lean_core.analysis.grids import Columns, Row
 from op1lean_core.analysis.inventory import conditions_table, runs_table
 from op1lean_core.analysis.marks import Plot
 from op1lean_core.analysis.regions import Region, Rule
 from op1lean_core.analysis.seeds import Measure, SeedTable
-from op1lean_core.analysis.tables import Columns, Row, Table
+from op1lean_core.analysis.tables import Table
 from op1lean_core.analysis.verdicts import Evidence, Judgement
-from op1lean_core.errors import InputError, blaming, caller
+from op1lean_core.errors import InputError
 from op1lean_core.sharing import once
 from op1lean_core.store.folder import Store
+from op1lean_core.user_code import blaming, caller
 
 Compute = Callable[[Store], Iterable[Row]]
 Test = Callable[[Store], Iterable[Evidence]]
 Draw = Callable[[Plot], object]
 Say = Callable[[Store], str]
 _Table = TypeVar("_Table", bound=Table)
+_MADE: ContextVar[list["Observation"]] = ContextVar("made")
+
+
+@contextmanager
+def collecting() -> Iterator[list["Observation"]]:
+    """The observations that are made in this block, so that one which is forgotten can be named."""
+    token = _MADE.set([])
+    try:
+        yield _MADE.get()
+    finally:
+        _MADE.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +64,14 @@ class Observation:
     claims: list[Claim] = field(default_factory=list, init=False, repr=False)
     figures: list[Figure] = field(default_factory=list, init=False, repr=False)
     says: Say | None = field(default=None, init=False, repr=False)
-    files: Table | None = field(default=None, init=False, repr=False)
+    inventory: tuple[Table, ...] = field(default=(), init=False, repr=False)
     declared: str = field(default_factory=caller, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _MADE.get([]).append(self)
+
+    def parts(self) -> list[Table | Claim | Figure]:
+        return [*self.tables, *self.claims, *self.figures]
 
     def table(
         self, name: str, title: str, caption: str, labels: Sequence[str], columns: Columns
@@ -66,13 +87,14 @@ class Observation:
 
     def differences(self, name: str, table: SeedTable, baseline: str, caption: str = "") -> DifferenceTable:
         """Add a seed table's differences from one condition."""
+        if not isinstance(table, SeedTable):
+            raise InputError("Differences are of a seed table: pass the function that @seed_table decorates.")
         caption = caption or f"Each condition's value in {table.name}, less {baseline}'s."
         return self._add(DifferenceTable.of(table, baseline, self._name(name), f"Differences from {baseline}", caption))
 
     def list_runs(self, files: str = "runs", conditions: str = "conditions") -> None:
         """Add the tables of the runs' digests and recipes. A study in which no observation does this gets its own."""
-        self.files = self._add(runs_table(self._name(files)))
-        self._add(conditions_table(self._name(conditions)))
+        self.inventory = self._add(runs_table(self._name(files))), self._add(conditions_table(self._name(conditions)))
 
     def expect(
         self,
@@ -99,12 +121,22 @@ class Observation:
         self.claims.append(Expectation(claim, table, condition, at, rule, baseline, _names(also_reads), note))
 
     def statement(
-        self, claim: str, rule: str, conditions: Sequence[str], table: Table, says: str = "", note: str = ""
+        self,
+        claim: str,
+        rule: str,
+        conditions: Sequence[str],
+        table: Table,
+        says: str = "",
+        note: str = "",
+        unit: str = "",
     ) -> Callable[[Test], Test]:
-        """Add the test of something published in words. `says` completes "The source says that"."""
+        """Add the test of something published in words. `says` completes "The source says that".
+
+        `unit` names what its readings are values of, if that is not a seed table's own quantity.
+        """
 
         def add(test: Test) -> Test:
-            self.claims.append(Statement(claim, rule, _names(conditions), test, table, says, note))
+            self.claims.append(Statement(claim, rule, _names(conditions), test, table, says, note, unit))
             return test
 
         return add

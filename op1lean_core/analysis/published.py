@@ -5,18 +5,20 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
 
 from scipy.special import ndtri
 
+from op1lean_core.analysis.grids import Row
 from op1lean_core.analysis.seeds import t95
-from op1lean_core.analysis.tables import Row, Table
-from op1lean_core.analysis.verdicts import Judgement, Kind, Verdict, Weighed, joined, standing
-from op1lean_core.errors import InputError, MissingError, blaming, caller, unknown
+from op1lean_core.analysis.tables import Table
+from op1lean_core.analysis.verdicts import Judgement, Kind, Verdict, Weighed, fewest_seeds, joined, standing
+from op1lean_core.errors import InputError, MissingError, unknown
 from op1lean_core.store.folder import Store
+from op1lean_core.user_code import blaming, caller
 
 COLUMNS = ("table", "condition", "at", "column", "claim", "published", "margin", "runs", "experiment", "note")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?")
@@ -69,23 +71,24 @@ class PublishedCell:
         number, column = self.number, self.table.number_column(self.number.column or None)
         conditions = (number.condition,) if number.condition else ()
         readings: tuple[Weighed, ...]
+        seeds = 0 if conditions else None
         try:
             ours = self.table.value(store, *number.labels, column=column)
         except MissingError:
             readings, verdict, wide = (), Verdict.INCONCLUSIVE, ""
         else:
             reading, verdict, wide = self._weigh(store, column, ours)
-            readings = (reading,)
-        verdict, note = standing(store, conditions, verdict, joined(wide, number.note))
+            readings, seeds = (reading,), reading.seeds
+        verdict, note = standing(store, conditions, seeds, verdict, joined(wide, number.note))
         claim, rule = number.claim or f"{self.table.title}: {', '.join(number.labels)}", "within the tolerance"
-        yield Judgement(
-            self.kind, claim, claim, rule, conditions, self.table.name, verdict, readings, note, number.published
-        )
+        judgement = Judgement(self.kind, claim, claim, rule, conditions, self.table.name, verdict, readings, note)
+        yield replace(judgement, published=number.published, unit=getattr(self.table, "quantity", column))
 
     def _weigh(self, store: Store, column: str, ours: float) -> tuple[Weighed, Verdict, str]:
         printed, row = Decimal(self.number.published), self.table.row(store, *self.number.labels)
         difference = ours - (int(printed) if isinstance(ours, int) and printed % 1 == 0 else float(printed))
-        seeds = row.get("seeds", len(store.conditions[self.number.condition])) if self.number.condition else None
+        conditions = [self.number.condition] if self.number.condition else []
+        seeds = fewest_seeds(store, conditions, self.table.grid(store).seeds(row))
         reach = self._reach(store, row, column, seeds) if seeds else 0
         if reach is None:
             return Weighed(column, ours, seeds, None, None, {"difference": difference}), Verdict.INCONCLUSIVE, ""
@@ -141,13 +144,22 @@ def read_published(path: Path) -> list[Published]:
             if names.count(name) > 1:
                 raise InputError(f"The column {name} is there twice.")
     for row in filter(any, rows):
-        with blaming(where := f"{path}:{reader.line_num}"):
+        first_line = reader.line_num - sum(cell.count("\n") for cell in row)
+        with blaming(where := f"{path}:{first_line}"):
+            if any(_holds_a_row(cell, delimiter, names.index("published")) for cell in row):
+                raise InputError("A quote opens here and is not closed, so it takes in the rows below. Close it.")
             if any(cell for place, cell in enumerate(row) if place >= len(names) or not names[place]):
                 raise InputError(f"A cell is under no column. Put quotes round text that holds a {delimiter!r}.")
             numbers.append(_from_cells(dict.fromkeys(COLUMNS, "") | dict(zip(names, row, strict=False)), where))
     if not numbers:
         raise InputError(f"{path}: lists no number under its header.")
     return numbers
+
+
+def _holds_a_row(cell: str, delimiter: str, published: int) -> bool:
+    """Whether a later line of a cell has a number just where a row has its published one."""
+    later = csv.reader(cell.splitlines()[1:], delimiter=delimiter, skipinitialspace=True)
+    return any(len(row) > max(published, 1) and re.fullmatch(r"\W*\d[\d.,eE+-]*\W*", row[published]) for row in later)
 
 
 def _from_cells(cells: dict[str, str], where: str) -> Published:

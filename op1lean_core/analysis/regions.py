@@ -68,10 +68,3 @@ class Rule:
 
     def __str__(self) -> str:
         return self.text
-
-
-def spelled_out(rule: object) -> str:
-    if isinstance(rule, Region):
-        opens, closes = "[]" if rule.closed else "()"
-        return f"{opens}{float(rule.low)!r}, {float(rule.high)!r}{closes}"
-    return str(rule)

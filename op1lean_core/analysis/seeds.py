@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from op1lean_core.analysis.grids import TEXT, Row
 from op1lean_core.analysis.prose import listing
 from op1lean_core.analysis.regions import Region
-from op1lean_core.analysis.tables import Row, Table
+from op1lean_core.analysis.tables import Table
 from op1lean_core.analysis.verdicts import Evidence
-from op1lean_core.errors import InputError, blaming, caller
+from op1lean_core.errors import InputError
 from op1lean_core.sharing import once
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import Run
+from op1lean_core.user_code import blaming, caller
 
+MODEL_SEED = "model_seed"
 Cells = Mapping[tuple[Any, ...], float]
 """One run's values, by their labels."""
 Measure = Callable[[Run], Mapping[Any, Any] | float]
@@ -33,30 +36,50 @@ def cells(values: np.ndarray | Sequence[Any] | float, *axes: Iterable[object]) -
     return dict(zip(itertools.product(*labels), array.ravel().tolist(), strict=True))
 
 
+def run_labels(run: Run) -> dict[str, object]:
+    """How a row names its run. Runs of two conditions pair by model seed, and not by seed."""
+    known = {} if run.model_seed is None else {MODEL_SEED: run.model_seed}
+    return {"condition": run.condition.name, "seed": run.seed, **known}
+
+
 def t95(freedom: float) -> float:
     return float(stdtrit(freedom, 0.975))
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean over seeds. With too few of them it has no standard `error`."""
+    """A mean over seeds. With too few of them it has no standard `error`.
+
+    For Welch's difference, `error` is that of one side, and `against` is the baseline's own estimate.
+    """
 
     mean: float
     seeds: int
     error: float | None
-    freedom: float
+    against: "Estimate | None" = None
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Estimate":
-        n = len(values)
-        return cls(float(values.mean()), n, float(values.std(ddof=1)) / math.sqrt(n) if n > 1 else None, n - 1)
+    def of(cls, values: Iterable[float]) -> "Estimate":
+        sample = np.array(list(values))
+        n = len(sample)
+        return cls(float(sample.mean()), n, float(sample.std(ddof=1)) / math.sqrt(n) if n > 1 else None)
+
+    def fewest(self, seeds: int | None = None) -> int:
+        """The seeds of the smaller side."""
+        seeds = seeds or self.seeds
+        return min(seeds, self.against.seeds) if self.against else seeds
 
     def interval(self, seeds: int | None = None) -> tuple[float, float] | None:
-        """The 95% t interval, or the one that so many seeds would give with the same mean and SD."""
-        if self.error is None:
+        """The 95% t interval, or the one that so many seeds would give with the same mean, SD and baseline."""
+        if self.error is None or self.fewest() < 2:
             return None
         seeds = seeds or self.seeds
-        half = t95(self.freedom * (seeds - 1) / (self.seeds - 1)) * self.error * math.sqrt(self.seeds / seeds)
+        variance, freedom = self.error**2 * self.seeds / seeds, seeds - 1.0
+        if self.against and self.against.error:
+            theirs = self.against.error**2
+            freedom = (variance + theirs) ** 2 / (variance**2 / freedom + theirs**2 / (self.against.seeds - 1))
+            variance += theirs
+        half = t95(freedom) * math.sqrt(variance)
         return self.mean - half, self.mean + half
 
     def row(self) -> dict[str, Any]:
@@ -112,16 +135,19 @@ class SeedTable(Table):
 
     def evidence(self, store: Store, region: Region, conditions: Iterable[str], *axes: Iterable[str]) -> list[Evidence]:
         """For a statement: the seed mean of each combination of these conditions and labels must be in the region."""
-        return [
-            Evidence(", ".join(at), self.value(store, *at), at[:1], region)
-            for at in itertools.product(conditions, *axes)
-        ]
+        found = []
+        for name, *at in itertools.product(conditions, *axes):
+            where = ", ".join([name, *(f"{axis} {label}" for axis, label in zip(self.labels[1:], at, strict=True))])
+            found.append(
+                Evidence(", ".join(map(str, [name, *at])), self.value(store, name, *at), (name,), region, where)
+            )
+        return found
 
-    def say_each(self, store: Store, *at: object) -> str:
+    def say_each(self, store: Store, *at: object, interval: bool = False) -> str:
         """For a sentence: one cell on each condition, highest first, or the two ends if there are many."""
         names = [name for name in store.conditions if self.has(store, name, *at)] or list(store.conditions)
         names.sort(key=lambda name: -self.value(store, name, *at))
-        said = [f"{self.say(store, name, *at)} on {name}" for name in names]
+        said = [f"{self.say(store, name, *at, interval=interval)} on {name}" for name in names]
         return listing(said) if len(said) <= 4 else f"from {said[-1]} to {said[0]}"
 
     def per_run(self) -> Table:
@@ -132,17 +158,16 @@ class SeedTable(Table):
         axes = self.labels[1:]
         column = (
             self.quantity
-            if self.quantity not in ("seed", "table", "statistic", "value", *self.labels)
+            if self.quantity not in ("seed", MODEL_SEED, "table", "statistic", "value", *self.labels)
             else f"{self.quantity} of the run"
         )
 
         def rows(store: Store) -> Iterator[Row]:
             for run in store.runs:
                 for at, value in self.measure(run).items():
-                    labels = {"condition": run.condition.name, "seed": run.seed}
-                    yield labels | dict(zip(axes, at, strict=True)) | {column: value}
+                    yield run_labels(run) | dict(zip(axes, at, strict=True)) | {column: value}
 
-        labels, columns = ("condition", "seed", *axes), {column: self.columns["mean"]}
+        labels, columns = ("condition", "seed", *axes), {MODEL_SEED: TEXT, column: self.columns["mean"]}
         name, title = f"{self.name}-per-run", f"{self.title}, per run"
         return Table(name, title, self.caption, labels, columns, rows, declared=self.declared)
 
@@ -164,5 +189,5 @@ def _as_cells(measured: Mapping[Any, Any] | float, name: str, axes: tuple[str, .
             raise InputError(f"{name}: has the axes {axes}, but a value is labelled {at}. Label them with cells().")
         if not isinstance(value, float) and (value is None or isinstance(value, str) or np.ndim(value)):
             raise InputError(f"{name}: each value must be one number, but {at} is a {type(value).__name__}.")
-        found[at] = float(value)
+        found[tuple(label.item() if isinstance(label, np.generic) else label for label in at)] = float(value)
     return found

@@ -13,12 +13,14 @@ from op1lean_core.analysis.published import Published, PublishedCell, read_publi
 from op1lean_core.analysis.tables import Table
 from op1lean_core.analysis.verdicts import Judgement
 from op1lean_core.conditions import RECIPE_STEPS, Entry, read_conditions
-from op1lean_core.errors import InputError, blaming, caller, unknown
-from op1lean_core.loss.terms import Term, own_terms
+from op1lean_core.errors import InputError, StudyError, unknown
+from op1lean_core.loss.terms import Term, named_terms, own_terms
 from op1lean_core.loss.vetting import TermRecord, vet
 from op1lean_core.paths import AnyPath, user_path
+from op1lean_core.sharing import FrozenDict
 from op1lean_core.store.folder import Store
 from op1lean_core.store.record import Expected
+from op1lean_core.user_code import blaming, caller
 
 
 class Study:
@@ -40,33 +42,41 @@ class Study:
         steps: int = RECIPE_STEPS,
         finding: Say | None = None,
         terms: Iterable[Term] = (),
+        glossary: Mapping[str, str] | None = None,
+        inside: bool = False,
     ) -> None:
         home = Path(sys._getframe(1).f_globals.get("__file__", "notebook")).resolve().parent
         self.name, self.title, self.question, self.source = name, title, question, source
+        self.inside = inside
         self.extends, self.steps, self.finding, self.declared = extends, steps, finding, caller()
         self.runs, self.snapshots = home / user_path(runs), home / user_path(snapshots)
         check_names("study", [name])
         if extends is not None and not isinstance(extends, Study):
             raise InputError(f'extends: must be a study, as in load_study("report"), and not {extends!r}.')
+        if inside and extends is None:
+            raise InputError("inside: needs `extends`, the study in whose store it keeps its runs.")
         if not isinstance(steps, int) or steps < 1:
             raise InputError(f"steps: must be a whole number above 0, not {steps!r}.")
 
         if isinstance(conditions, str | PathLike):
             conditions = read_conditions(home / user_path(conditions))
         entries = _all_of(Entry, "conditions", conditions.values() if isinstance(conditions, Mapping) else conditions)
-        self.conditions = {entry.name: entry for entry in entries}
+        self.conditions: Mapping[str, Entry] = FrozenDict({entry.name: entry for entry in entries})
         if len(self.conditions) < len(entries):
             raise InputError("conditions: two have the same name. Put what differs between them in their names.")
 
-        self.terms = {term.__name__: term for term in terms}
+        self.terms: dict[str, Term] = (extends.terms if extends else {}) | named_terms(terms)
+        for entry in entries:
+            own_terms(entry, self.terms)
+        self.glossary: dict[str, str] = (extends.glossary if extends else {}) | dict(glossary or {})
 
         self.observations: list[Observation] = _all_of(Observation, "observations", observations)
         if not any(observation.tables or observation.claims for observation in self.observations):
             raise InputError(f"The study {name} has no table, so there is nothing to check. List an observation.")
-        if not any(observation.files for observation in self.observations):
-            self.observations.append(Observation("runs", "The runs", "Which runs do these tables read?"))
+        if not any(observation.inventory for observation in self.observations):
+            self.observations.append(Observation("runs", "The runs", "Which runs does the store hold?"))
             self.observations[-1].list_runs(files="")
-        self.files = next(observation.files for observation in self.observations if observation.files)
+        self.files = next(observation.inventory[0] for observation in self.observations if observation.inventory)
 
         if isinstance(published, str | PathLike):
             published = read_published(home / user_path(published))
@@ -76,6 +86,7 @@ class Study:
             with blaming(number.declared):
                 self._place(number)
         self._tables = {observation: self._with_claims(observation) for observation in self.observations}
+        self._parts = [part for observation in self.observations for part in observation.parts()]
         check_names("observation", [observation.name for observation in self.observations])
         check_names("table", [table.name for table in self.tables()])
         check_names("figure", [figure.name for figure in self.figures()])
@@ -88,9 +99,22 @@ class Study:
     @property
     def listed(self) -> dict[str, Entry]:
         """Its conditions, after those of the studies that it extends."""
-        return (self.extends.listed if self.extends else {}) | self.conditions
+        return {**(self.extends.listed if self.extends else {}), **self.conditions}
 
-    def vetted(self, condition: Entry) -> dict[str, TermRecord]:
+    @property
+    def baselines(self) -> list[str]:
+        """The conditions that its differences and expectations are taken from."""
+        named = (getattr(part, "baseline", None) for part in self._parts)
+        return list(dict.fromkeys(name for name in named if isinstance(name, str)))
+
+    def check_whole(self) -> None:
+        """Refuse a table, claim or figure that came too late to be checked."""
+        for observation in self.observations:
+            if late := next((part for part in observation.parts() if part not in self._parts), None):
+                advice = f"is added to {observation.name} after the study was made. Put it above Study(...)."
+                raise StudyError(f"{late.declared}: this {advice}")
+
+    def vetted(self, condition: Entry) -> Mapping[str, TermRecord]:
         """The terms of its own that a condition names, as a run would record them."""
         return {name: vet(name, term, condition.condition) for name, term in own_terms(condition, self.terms).items()}
 

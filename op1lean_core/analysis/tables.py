@@ -2,72 +2,44 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from op1lean_core.analysis.grids import BESIDE, NOISE, TEXT, Columns, Grid, Row
 from op1lean_core.analysis.prose import quote
-from op1lean_core.errors import InputError, MissingError, blaming, caller, unknown
-from op1lean_core.sharing import once
+from op1lean_core.analysis.regions import Region
+from op1lean_core.analysis.verdicts import MIN_SEEDS
+from op1lean_core.errors import InputError, MissingError, NoRunsError, unknown
+from op1lean_core.sharing import FrozenDict, once
 from op1lean_core.store.folder import Store
+from op1lean_core.user_code import blaming, caller
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Row = Mapping[str, Any]
-"""Cells by column. A cell that the store can't support is left out."""
-TEXT = None
-Columns = Mapping[str, int | None]
-"""Each column's printed decimals, or TEXT. An int is a count, and prints whole in any column."""
-NOISE = 5e-6
-"""How far float32 sums in another order can move a value. It is relative for values above 1."""
-_BESIDE = ("seeds", "95% low", "95% high")
+LAST = -1
+"""As the label of a slice, it is each condition's own last one."""
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Computed rows. The `labels` columns tell the rows apart, and are matched as text."""
+@dataclass
+class Reads:
+    """The tables that some code read, and by condition the fewest seeds behind any row that it asked for."""
 
-    labels: tuple[str, ...]
-    columns: Columns
-    rows: Sequence[Row]
+    tables: list["Table"] = field(default_factory=list)
+    seeds: dict[str, int] = field(default_factory=dict)
 
-    @property
-    def header(self) -> list[str]:
-        return [*self.labels, *self.columns]
 
-    def key(self, row: Row) -> tuple[str, ...]:
-        return tuple(str(row[label]) for label in self.labels)
+_READS: ContextVar[Reads | None] = ContextVar("reads", default=None)
 
-    @cached_property
-    def by_key(self) -> dict[tuple[str, ...], Row]:
-        return {self.key(row): row for row in self.rows}
 
-    def numbers(self, row: Row) -> dict[str, float]:
-        return {name: row[name] for name, digits in self.columns.items() if digits is not TEXT and name in row}
-
-    def measured(self) -> list[Row]:
-        """The rows that hold a number, and not only a count of seeds and the reason why there is none."""
-        return [row for row in self.rows if self.numbers(row).keys() - {"seeds"}]
-
-    def records(self) -> tuple[list[str], list[tuple[Any, ...]]]:
-        """The tidy header and rows: the labels and text columns, then `statistic` and `value`, unrounded."""
-        text = [name for name in self.header if self.columns.get(name) is TEXT]
-        records = []
-        for row in self.rows:
-            words = [row.get(name, "") for name in text]
-            records += [(*words, *number) for number in self.numbers(row).items()]
-        return [*text, "statistic", "value"], records
-
-    def tidy(self) -> "pd.DataFrame":
-        import pandas as pd  # The checks never need it, and it is slow to import.
-
-        header, records = self.records()
-        return pd.DataFrame(records, columns=header).astype({"value": float})
+@contextmanager
+def watching() -> Iterator[Reads]:
+    token = _READS.set(reads := Reads())
+    try:
+        yield reads
+    finally:
+        _READS.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +56,14 @@ class Table:
         names = [*self.labels, *self.columns, "table", "statistic", "value"]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise InputError(f"{self.name}: can't have another label or column named {repeated!r}. Rename it.")
+        for name, digits in self.columns.items():
+            if digits is not TEXT and not (isinstance(digits, int) and digits >= 0):
+                raise InputError(f"{self.name}: {name} must have a count of decimals, or TEXT, and not {digits!r}.")
+        object.__setattr__(self, "columns", FrozenDict(self.columns))
 
     def grid(self, store: Store) -> Grid:
+        if (reads := _READS.get()) and self not in reads.tables:
+            reads.tables.append(self)
         return _grid(store, self)
 
     def per_run(self) -> "Table | None":
@@ -93,24 +71,41 @@ class Table:
         return self if {"seed", "file"} & set(self.labels) else None
 
     def has(self, store: Store, *labels: object) -> bool:
-        return tuple(map(str, labels)) in self.grid(store).by_key
+        return self._key(store, labels) in self.grid(store).by_key
 
     def row(self, store: Store, *labels: object) -> Row:
         """The row with these labels. A label that no row has is a mistake; a row that is left out is missing."""
         grid = self.grid(store)
         if len(labels) != len(self.labels):
             raise InputError(f"A row of {self.name} is named by {', '.join(self.labels)}, and not by {labels}.")
-        if self.has(store, *labels):
-            return grid.by_key[tuple(map(str, labels))]
-        for axis, label in zip(self.labels, labels, strict=True):
-            known = dict.fromkeys(str(row[axis]) for row in grid.rows)
-            if axis == "condition":
-                known |= dict.fromkeys([*store.listed, *store.conditions])
-            if grid.rows and str(label) not in known:
-                raise InputError(f"{self.name}: {unknown(axis, label, known)}")
-        if self.labels[0] == "condition" and labels[0] not in store.conditions:
-            raise MissingError(f"the store has no {labels[0]} runs")
-        raise MissingError(f"{self.name} has no row for {', '.join(map(str, labels))} on these runs")
+        if (row := grid.by_key.get(self._key(store, labels))) is None:
+            raise self._lacking(store, dict(zip(self.labels, labels, strict=True)))
+        if reads := _READS.get():
+            for name, seeds in grid.seeds(row).items():
+                reads.seeds[name] = min(seeds, reads.seeds.get(name, seeds))
+        return row
+
+    def _key(self, store: Store, labels: tuple[object, ...]) -> tuple[str, ...]:
+        named = dict(zip(self.labels, labels, strict=False))
+        key = tuple(map(str, labels))
+        last = named.get("slice") == LAST and named.get("condition") in store.conditions
+        if last and key not in self.grid(store).by_key and "baseline seeds" not in self.columns:
+            named["slice"] = store.recipe(str(named["condition"])).condition.blocks
+            return tuple(map(str, named.values()))
+        return key
+
+    def _lacking(self, store: Store, labels: Mapping[str, object]) -> InputError:
+        rows, name = self.grid(store).rows, str(labels.get("condition"))
+        # Other runs could have these, whatever the rows here are.
+        slices = range(store.listed[name].blocks + 1 if name in store.listed else 0)
+        possible: dict[str, list] = {"condition": [*store.listed, *store.conditions], "slice": [*slices, LAST]}
+        for axis, label in labels.items():
+            known = dict.fromkeys(map(str, [*(row[axis] for row in rows), *possible.get(axis, ())]))
+            if (rows or axis == "condition") and str(label) not in known:
+                return InputError(f"{self.name}: {unknown(axis, label, known)}")
+        if "condition" in labels and name not in store.conditions:
+            return NoRunsError(name)
+        return MissingError(f"{self.name} has no row for {', '.join(map(str, labels.values()))} on these runs")
 
     def value(self, store: Store, *labels: object, column: str | None = None) -> float:
         """One number: by default the mean, or the only one that the row has beside its seeds and interval."""
@@ -124,7 +119,7 @@ class Table:
 
     def number_column(self, column: str | None) -> str:
         numeric = [name for name, digits in self.columns.items() if digits is not TEXT]
-        main = ["mean"] if "mean" in numeric else [name for name in numeric if name not in _BESIDE]
+        main = ["mean"] if "mean" in numeric else [name for name in numeric if name not in BESIDE]
         if column is None and len(main) != 1:
             raise InputError(f"{self.name}: name one of its columns too: {', '.join(numeric)}.")
         if column is not None and column not in numeric:
@@ -135,12 +130,20 @@ class Table:
         """That number for a sentence, at the precision that its interval supports."""
         row, column = self.row(store, *labels), self.number_column(column)
         ends = (row["95% low"], row["95% high"]) if "95% low" in row and column in ("mean", "r") else None
-        return quote(self.value(store, *labels, column=column), ends, self.columns[column] or 0, interval)
+        return quote(self.value(store, *labels, column=column), ends, self.grid(store).digits[column] or 0, interval)
 
     def sign(self, store: Store, *labels: object) -> int:
         """1 or −1 if a row's interval lies wholly above or below 0. It is 0 if it doesn't, or there is none."""
         row = self.row(store, *labels)
         return (row.get("95% low", 0) > 0) - (row.get("95% high", 0) < 0)
+
+    def lies(self, store: Store, region: Region, *labels: object) -> bool | None:
+        """Whether a row's interval lies inside a region or outside it. None if neither, or its seeds are too few."""
+        row = self.row(store, *labels)
+        if "95% low" not in row or min(self.grid(store).seeds(row).values(), default=0) < MIN_SEEDS:
+            return None
+        ends = row["95% low"], row["95% high"]
+        return True if region.supports(*ends) else False if region.contradicts(*ends) else None
 
     def conditions(self, store: Store) -> list[str]:
         """The conditions for which it has numbers."""
@@ -160,9 +163,12 @@ def with_nudge(store: Store, value: float) -> float:
 
 @once
 def _grid(store: Store, table: Table) -> Grid:
-    with blaming(table.declared), np.errstate(all="ignore"):
-        rows = tuple(_checked(table, row, store) for row in table.compute(store))
-        grid = Grid(table.labels, table.columns, rows)
+    with blaming(table.declared), np.errstate(all="ignore"), watching() as reads:
+        try:
+            rows = tuple(_checked(table, row, store) for row in table.compute(store))
+        except NoRunsError:  # A study can be recorded before its runs are trained.
+            rows = ()
+        grid = Grid(table.labels, table.columns, rows, FrozenDict(reads.seeds))
         if len(grid.by_key) < len(rows):
             repeated = next(row for row in rows if grid.by_key[grid.key(row)] is not row)
             raise InputError(f"{table.name}: has two rows for {', '.join(grid.key(repeated))}. Add a label.")
@@ -171,7 +177,7 @@ def _grid(store: Store, table: Table) -> Grid:
 
 def _checked(table: Table, row: Row, store: Store) -> Row:
     """A read-only row of plain Python values."""
-    cells = {name: value.item() if isinstance(value, np.generic) else value for name, value in row.items()}
+    cells = {name: value.item() if getattr(value, "shape", None) == () else value for name, value in row.items()}
     if lacking := [label for label in table.labels if label not in cells]:
         raise InputError(f"{table.name}: a row lacks its label {lacking[0]!r}.")
     for name, value in cells.items():
@@ -184,4 +190,4 @@ def _checked(table: Table, row: Row, store: Store) -> Row:
             raise InputError(f"{table.name}: {at}, {name} = {value}, but should be finite")
         if isinstance(value, float):
             cells[name] = with_nudge(store, value)
-    return MappingProxyType(cells)
+    return FrozenDict(cells)

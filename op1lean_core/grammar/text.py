@@ -45,5 +45,5 @@ def _ids(line: Any) -> Any:
         return words
     for word in words:
         if word not in _IDS:
-            raise unknown("word", word, filter(str.strip, _IDS))
+            raise unknown("word", word, [known for known in _IDS if known.strip()])
     return [_IDS[word] for word in words]

@@ -1,6 +1,6 @@
 """What a term of the loss is given, and the built-in terms, which are written as a user writes one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from op1lean_core.anchor.pull import mellowmax
-from op1lean_core.conditions import Condition
+from op1lean_core.conditions import TRACED, Condition
 from op1lean_core.errors import InputError, unknown
 from op1lean_core.grammar.vocabulary import PAD_TOKEN
 from op1lean_core.sharing import FrozenDict
@@ -68,6 +68,19 @@ def _mean_where_held(x: Tensor, step: Step) -> Tensor:
 
 
 BUILT_IN: Mapping[str, Term] = FrozenDict({term.__name__: term for term in (anchor, anti, absolute)})
+
+
+def named_terms(terms: Iterable[Term]) -> dict[str, Term]:
+    """A study's terms, each under its function's name."""
+    named: dict[str, Term] = {}
+    for term in [terms] if callable(terms) else terms:
+        name = getattr(term, "__name__", "")
+        if not callable(term) or not name.isidentifier():
+            raise InputError(f"terms: must list functions made with def, which gives each its name, and not {term!r}.")
+        if name in named or name in BUILT_IN or name in TRACED:
+            raise InputError(f"terms: the name {name} is taken. Rename the function.")
+        named[name] = term
+    return named
 
 
 def own_terms(condition: Condition, defined: Mapping[str, Term]) -> dict[str, Term]:

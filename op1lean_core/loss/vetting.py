@@ -14,11 +14,12 @@ from torch import Tensor
 
 from op1lean_core.anchor.windows import Cropping, Windows
 from op1lean_core.conditions import Condition
-from op1lean_core.errors import InputError, blaming, defined_at
+from op1lean_core.errors import InputError
 from op1lean_core.grammar.probes import held_out_lines
 from op1lean_core.loss.terms import Step, Term
 from op1lean_core.model.ngpt import AXIS, WIDTH, rescale, weight_shapes
 from op1lean_core.torch_settings import plain_float32
+from op1lean_core.user_code import blaming, defined_at
 
 _FIXED = ((0.03, 1), (0.3, 5), (0.6, 0), (0.95, 16))
 """Each step's fraction of training done, and its count of labelled lines. A third of real batches have none."""

@@ -52,10 +52,11 @@ class Projection:
 
     def __call__(self, states: np.ndarray, number: int) -> np.ndarray:
         """For an edit of a user's that calls this one. It is not told the model's depth."""
-        if self.slices is not None and np.any(np.less(self.slices, 0)):
+        slices = np.array(number if self.slices is None else self.slices)
+        if (slices < 0).any():
             raise InputError("Called by hand, project_out can't count slices from the end. Count them from 0.")
         states = np.array(states, np.float32)
-        if self.slices is None or np.isin(number, self.slices):
+        if number in slices:
             (marked,) = Projection(self.positions, None).marks(1, states.shape[1])
             project_(torch.from_numpy(states).movedim(-1, 0), marked)
         return states

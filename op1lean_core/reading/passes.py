@@ -93,6 +93,6 @@ class Pass:
     def _call(self, pauses: list[_Pause]) -> Tensor:
         """The function gets an array of its own, which nothing here writes to again."""
         edit, number = pauses[0].edit, pauses[0].number
-        values = room_for(*self.tokens.shape, SHAPES[edit.site])
+        values = room_for(self.tokens, SHAPES[edit.site])
         on_every_core(lambda pause: pause.chunk.put(pause.value, values), pauses)
         return edit.apply(values, number)

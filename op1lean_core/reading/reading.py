@@ -104,7 +104,7 @@ class Reading:
     def _collect(
         self, site: str, numbers: Sequence[int], shape: tuple[int, ...], measure: Measure = _as_it_is
     ) -> np.ndarray:
-        """(block or slice, line, position, *shape) measurements. α comes free with the first pass, so it is kept too."""
+        """(block or slice, line, position, *shape) measurements. α comes free with the first pass, and is kept."""
         size, first = self._pass.positions.shape, self._alpha is None
         advice = "Narrow it with `positions`, or read fewer lines at a time."
         check_memory(4 * math.prod([len(numbers), *size, *shape]), "That array", advice)

@@ -1,10 +1,11 @@
 """How a computed table differs from its snapshot."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from op1lean_core.analysis.tables import NOISE, TEXT, Grid, Row, Table
+from op1lean_core.analysis.grids import NOISE, TEXT, Grid, Row
+from op1lean_core.analysis.tables import Table
 from op1lean_core.report.text import escaped, heading, printed
 
 Key = tuple[str, ...]
@@ -29,17 +30,20 @@ def parse(text: str) -> tuple[list[str], list[list[str]]]:
 
 
 def _cell_change(grid: Grid, row: Row, column: str, old: str) -> str | None:
-    new, digits = escaped(printed(grid, row, column)), grid.columns.get(column)
+    new, value = escaped(printed(grid, row, column)), row.get(column)
     if old == new:
         return None
-    if digits is TEXT or column not in row:
+    if grid.columns[column] is TEXT or value is None or not re.fullmatch(r"-?\d+(\.\d+)?", old):
         return f"{column}: old {old}, new {new}"
-    digits = 0 if isinstance(row[column], int) else digits
-    if not re.fullmatch(r"-?\d+" + rf"\.\d{{{digits}}}" * bool(digits), old):
+    digits, size = len(old.partition(".")[2]), grid.largest[column]
+    # Noise can tip a small column's decimals either way, but it is never allowed to be much of the column's size.
+    noise = min(NOISE * max(1, abs(value)), size / 20)
+    if isinstance(value, float) and digits in {grid.decimals(column, size + side * noise) for side in (-1, 0, 1)}:
+        if abs(value - float(old)) <= 10**-digits / 2 + noise:
+            return None
+    elif float(old) == float(new):
         return f"{column}: old {old}, new {new}"
-    change = row[column] - float(old)
-    if isinstance(row[column], float) and abs(change) <= 10**-digits / 2 + NOISE * max(1, abs(row[column])):
-        return None
+    digits = max(digits, len(new.partition(".")[2]))
     return f"{column}: old {old}, new {new}, change {float(new) - float(old):+.{digits}f}"
 
 
@@ -70,18 +74,23 @@ def changes(table: Table, grid: Grid, snapshot: str) -> list[str]:
     old, new = lines[0], list(map(escaped, grid.header))
     if old != new:
         found.append(f"columns: old {', '.join(old)}; new {', '.join(new)}")
-        if old[: len(grid.labels)] != new[: len(grid.labels)] or any(len(line) != len(old) for line in lines):
-            return found
-        # The columns that both have can still show whether a number moved.
-        grid = Grid(grid.labels, {name: d for name, d in grid.columns.items() if escaped(name) in old}, grid.rows)
-        lines = [[line[old.index(escaped(name))] for name in grid.header] for line in lines]
-    return found + [f"{', '.join(key)} | {change}" for key, change in row_changes(grid, lines[1:])]
+    return found + [f"{', '.join(key)} | {change}" for key, change in _changes_in_shared_columns(grid, lines)]
+
+
+def _changes_in_shared_columns(grid: Grid, lines: list[list[str]]) -> Iterable[tuple[Key, str]]:
+    """Where the columns have changed, those that both have can still show whether a number moved."""
+    old, new = lines[0], list(map(escaped, grid.header))
+    if old == new:
+        return row_changes(grid, lines[1:])
+    if old[: len(grid.labels)] != new[: len(grid.labels)] or any(len(line) != len(old) for line in lines):
+        return ()
+    grid = Grid(grid.labels, {name: d for name, d in grid.columns.items() if escaped(name) in old}, grid.rows)
+    return row_changes(grid, [[line[old.index(escaped(name))] for name in grid.header] for line in lines[1:]])
 
 
 def changed_runs(grid: Grid, snapshot: str) -> list[str]:
     """The run files that differ from those in a snapshot of a table of runs."""
-    lines = parse(snapshot)[1]
-    found = dict(row_changes(grid, lines[1:])) if lines[:1] == [grid.header] else {}
+    found = dict(_changes_in_shared_columns(grid, lines)) if (lines := parse(snapshot)[1]) else {}
     return [
         f"{key[0]} ({change if change in ('added', 'removed') else 'changed'})"
         for key, change in found.items()

@@ -1,6 +1,7 @@
 """From an observation's drawing function to the bytes of a file, whatever matplotlib's settings are."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +14,10 @@ import numpy as np
 from op1lean_core.analysis.marks import NARROW, WIDE, Plot
 from op1lean_core.analysis.observation import Figure
 from op1lean_core.analysis.study import Study
-from op1lean_core.errors import blaming, unknown
+from op1lean_core.errors import MissingError, unknown
+from op1lean_core.report.ticks import place_ticks
 from op1lean_core.store.folder import Store
+from op1lean_core.user_code import blaming
 
 CREATOR = "op1lean figure"
 _METADATA: dict[str, dict[str, Any]] = {
@@ -37,6 +40,7 @@ _STYLE = {
     "lines.markeredgewidth": 0.8,
     "text.parse_math": False,  # A $ in a name stays a $.
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
 
 
@@ -56,8 +60,15 @@ def can_draw(figure: Figure, store: Store) -> bool:
 def draw(figure: Figure, study: Study, store: Store, narrow: bool = False) -> matplotlib.figure.Figure:
     with _our_settings(), blaming(figure.declared):
         canvas = matplotlib.figure.Figure((NARROW if narrow else WIDE, 3.5), layout="constrained")
-        figure.draw(Plot(canvas, store, narrow, study.published))
+        try:
+            figure.draw(Plot(canvas, store, narrow, study.published, [*study.baselines, *study.conditions]))
+        except MissingError as error:
+            canvas.clear()
+            canvas.set_figheight(1)
+            canvas.text(0.5, 0.5, textwrap.fill(f"Nothing to draw yet: {error}.", 50), ha="center", va="center")
         _add_legend(canvas, narrow)
+        for ax in canvas.axes:
+            place_ticks(ax)
     return canvas
 
 

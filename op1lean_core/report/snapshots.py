@@ -1,5 +1,6 @@
 """A study's folder of snapshots: what belongs in it, and the check of each through pytest-regressions."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from op1lean_core.analysis.tables import Table
 from op1lean_core.errors import InputError
 from op1lean_core.files import write_whole
 from op1lean_core.report import drift, summary, text
-from op1lean_core.report.index import INDEX, index, index_changes, is_from_0_1_0, study_named_in
+from op1lean_core.report.index import INDEX, identity, index, index_changes, is_outdated, owner
 from op1lean_core.store.folder import Store
 
 MOST_LINES = 30
@@ -41,33 +42,48 @@ class Folder:
     def nested(self) -> list[Path]:
         """The folders in it that hold another study's snapshots."""
         folders = sorted(path for path in self.path.glob("*") if path.is_dir() and any(path.glob("*.md")))
-        return [f for f in folders if f.name in self.others or study_named_in(drift.read_snapshot(f / INDEX)) == f.name]
+        return [
+            folder for folder in folders if folder.name in self.others or owner(drift.read_snapshot(folder / INDEX))
+        ]
 
     def strays(self) -> list[Path]:
         """The Markdown files that belong to no table and are no index."""
-        known = {self.path / INDEX, *(self.path / f"{table.name}.md" for table in self.study.tables())}
-        found = [path for path in self.pages() if path not in known]
+        found = [path for path in self.pages() if path not in self._written()]
         for folder in self.nested():
             if folder.name in self.others:
                 found += Folder(folder, self.others[folder.name], {}).strays()
         return found
 
+    def _written(self) -> set[Path]:
+        return {self.path / INDEX, *(self.path / f"{table.name}.md" for table in self.study.tables())}
+
     def check_ours(self) -> None:
-        """Refuse a folder of someone else's pages, or of another study's snapshots."""
+        """Refuse to replace anyone else's page, or to put these snapshots among such pages."""
         advice = "Name a folder for these snapshots alone with --snapshots."
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: is not a folder. {advice}")
-        pages = {path: page for path in self.pages() if (page := drift.read_snapshot(path))}
-        contents = pages.get(self.path / INDEX, "")
-        if (named := study_named_in(contents)) == self.study.name:
-            return
-        ours = {table.name for table in self.study.tables()}
-        tables = {path.stem for path, page in pages.items() if page.startswith(f"# {path.stem}: ")}
-        foreign = [path for path in pages if path.stem not in (tables | ours if tables else ())]
-        if foreign and not (named or is_from_0_1_0(contents) or self.study.files.name in tables):
-            raise InputError(f"{self.path}: holds pages that are no snapshots, such as {foreign[0].name}. {advice}")
-        if tables - ours and not (tables & ours) - {"runs", "runs-conditions"}:
-            raise InputError(f"{self.path}: holds the snapshots of another study than {self.study.name}. {advice}")
+        contents = drift.read_snapshot(self.path / INDEX)
+        if (recorded := owner(contents)) and not self._is(*recorded):
+            theirs, renamed = " in ".join(filter(None, recorded)), f"If that was this study, remove {INDEX} from there."
+            raise InputError(f"{self.path}: holds the snapshots of another study, {theirs}. {advice} {renamed}")
+        # Our index vouches for itself and for what it links to, however they were spoiled since.
+        linked = {self.path / name for name in re.findall(r"^- \[[\w-]+\]\(([\w-]+\.md)\): ", contents, re.MULTILINE)}
+        indexed = bool(recorded or (linked and contents.startswith(f"# {text.escaped(self.study.title)}\n")))
+        written = self._written()
+        for path in sorted({*self.pages(), *written}):
+            page = drift.read_snapshot(path)
+            if not page.strip() or (indexed and (path in linked or path.name == INDEX or path not in written)):
+                continue
+            if not page.startswith(f"# {path.stem}: "):
+                raise InputError(f"{self.path}: holds pages that are no snapshots, such as {path.name}. {advice}")
+            if path not in written:
+                raise InputError(f"{self.path}: holds the snapshots of another study, such as {path.name}. {advice}")
+
+    def _is(self, name: str, file: str) -> bool:
+        """Another file with the same study's name is another study, for as long as it exists."""
+        own_name, own_file = identity(self.study)
+        beside = Path(self.study.declared.rpartition(":")[0]).parent / file
+        return name == own_name and (file == own_file or not beside.is_file())
 
 
 @dataclass(frozen=True)
@@ -121,8 +137,10 @@ class Snapshots:
         changed = self._first(drift.changed_runs(self.study.files.grid(self.store), recorded))
         lines = [f"Runs that changed: {', '.join(changed) or 'none that the snapshots show'}", f"{path}:"]
         lines += [f"  {line}" for line in self._first(changes)]
-        if is_from_0_1_0(drift.read_snapshot(self.folder / INDEX)):
-            lines.append("These snapshots are from op1lean 0.1.0, whose text differs. To upgrade, accept them once.")
+        if is_outdated(drift.read_snapshot(self.folder / INDEX)):
+            lines.append(
+                "These snapshots are from an earlier op1lean, whose text differs. To upgrade, accept them once."
+            )
         return "\n".join([*lines, f"To accept: {self.accept}"])
 
     def _first(self, lines: list[str]) -> list[str]:

@@ -41,7 +41,7 @@ def of_table(study: Study, table: Table, store: Store) -> list[Piece]:
 def of_study(study: Study, store: Store) -> list[Piece]:
     """The index brings what holds of the whole study."""
     outcomes = findings.all_outcomes(study, store)
-    overall = f"{findings.holds(outcomes, study.source)} {findings.shortfalls(store, study.listed)}".strip()
+    overall = f"{findings.holds(outcomes, study.source)} {findings.shortfalls(study, store)}".strip()
     return [{"study": study.name, "place": -1, "overall": overall}]
 
 

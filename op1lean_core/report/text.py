@@ -7,7 +7,8 @@ import re
 import textwrap
 from collections.abc import Mapping
 
-from op1lean_core.analysis.tables import TEXT, Grid, Row, Table
+from op1lean_core.analysis.grids import TEXT, Grid, Row
+from op1lean_core.analysis.tables import Table
 
 DASH = "–"
 _MARKUP = re.compile(r"[\\|*<>`\[\]&~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -15,17 +16,18 @@ _FORMULA = re.compile(r"[=+\-@\t\r].", re.DOTALL)
 
 
 def printed(grid: Grid, row: Row, column: str) -> str:
-    """A cell as people read it, with a dash for one that is left out."""
+    """A cell as people read it, with a dash for one that is left out. A label's odd white space is spelled out."""
     if column not in row:
         return DASH
-    digits, value = grid.columns.get(column), row[column]
-    if digits is TEXT:
-        return " ".join(str(value).split())
-    return f"{value:z.{0 if isinstance(value, int) else digits}f}"
+    digits, value = grid.digits.get(column), row[column]
+    if digits is not TEXT:
+        return f"{value:z.{0 if isinstance(value, int) else digits}f}"
+    text = " ".join(str(value).split())
+    return repr(str(value)) if column in grid.labels and (text != str(value) or not text) else text
 
 
 def escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.encode(errors="backslashreplace").decode().split()))
 
 
 def paragraph(text: str) -> str:

@@ -1,14 +1,16 @@
 """A store: a folder of run files, with no index."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
-from types import MappingProxyType
+from typing import NoReturn
 
 from op1lean_core.conditions import RECIPE_STEPS, Entry, bundled_conditions, written
-from op1lean_core.errors import InputError, MissingError, unknown
+from op1lean_core.errors import InputError, MissingError, NoRunsError, unknown
 from op1lean_core.files import RUN_SUFFIX, locked, write_whole
-from op1lean_core.sharing import once, read_only
+from op1lean_core.loss.vetting import TermRecord
+from op1lean_core.sharing import FrozenDict, once
 from op1lean_core.store.file import digest_of, encode_run, read_run
 from op1lean_core.store.record import Recipe
 from op1lean_core.store.run import Run
@@ -44,25 +46,42 @@ def _weights_digest(run: Run) -> bytes:
     return digest_of(run.weights)
 
 
+class _ByCondition(FrozenDict):
+    """A condition that is listed and has no runs is missing; any other name is a mistake."""
+
+    listed: Iterable[str] = ()
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise NoRunsError(name) if name in self.listed else MissingError(str(unknown("condition", name, self)))
+
+
 class Store:
     """Runs that can be read together. `conditions` has each condition's runs, in order of seed.
 
-    `listed` and `steps` are what the runs are meant to be: claims are judged only on runs that match them.
+    `listed`, `steps` and the terms that `vetted` gives are what the runs are meant to be: claims are judged only on
+    runs that match them. `hidden` counts, by condition, an extended study's runs that these are read in place of.
     """
 
     def __init__(
-        self, path: Path, runs: Iterable[Run], listed: Mapping[str, Entry] | None = None, steps: int = RECIPE_STEPS
+        self,
+        path: Path,
+        runs: Iterable[Run],
+        listed: Mapping[str, Entry] | None = None,
+        steps: int = RECIPE_STEPS,
+        hidden: Mapping[str, int] | None = None,
+        vetted: Callable[[Entry], Mapping[str, TermRecord]] = lambda entry: {},
     ) -> None:
-        self.path, self.steps, self.listed = path, steps, {**bundled_conditions(), **(listed or {})}
+        self.path, self.steps, self._vetted = path, steps, vetted
+        self.listed: Mapping[str, Entry] = FrozenDict({**bundled_conditions(), **(listed or {})})
+        self.hidden: Mapping[str, int] = FrozenDict(hidden or {})
         order = {name: place for place, name in enumerate(self.listed)}
         self.runs = tuple(
             sorted(runs, key=lambda run: (order.get(run.condition.name, len(order)), run.condition.name, run.seed))
         )
-        conditions: dict[str, tuple[Run, ...]] = {}
-        for run in self.runs:
-            conditions[run.condition.name] = (*conditions.get(run.condition.name, ()), run)
-            read_only((run.weights, run.trace))
-        self.conditions = MappingProxyType(conditions)
+        by_name = groupby(self.runs, lambda run: run.condition.name)
+        conditions = _ByCondition({name: tuple(runs) for name, runs in by_name})
+        conditions.listed = self.listed
+        self.conditions: Mapping[str, tuple[Run, ...]] = conditions
         check_recipes(path, ((run.file, run.record.recipe) for run in self.runs))
         self._check_distinct()
 
@@ -76,8 +95,6 @@ class Store:
         if not isinstance(key, tuple) or len(key) != 2:
             raise InputError(f'Name a run by condition and seed, as in store["handover", 3], and not by {key!r}.')
         name, seed = key
-        if name not in self.conditions:
-            raise MissingError(str(unknown("condition", name, self.conditions)))
         runs = {run.seed: run for run in self.conditions[name]}
         if seed not in runs:
             raise MissingError(f"{name} has no seed {seed!r}. It has {', '.join(map(str, runs))}.")
@@ -86,20 +103,32 @@ class Store:
     def __iter__(self) -> Iterator[Run]:
         return iter(self.runs)
 
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __contains__(self, item: object) -> bool:
+        """A run, a condition's name, or a condition and seed."""
+        return any(item in (run, run.condition.name, (run.condition.name, run.seed)) for run in self.runs)
+
     def recipe(self, condition: str) -> Recipe:
         return self.conditions[condition][0].record.recipe
 
+    @once
     def as_listed(self, name: str) -> bool:
         """Whether a condition's runs have the recipe that is listed under its name, at whatever seeds."""
-        changes = self.recipe(name).condition.changes(self.listed[name]) if name in self.listed else {}
-        return not changes.keys() - {"first_seed"}
+        if name not in self.listed:
+            return True
+        recipe, entry = self.recipe(name), self.listed[name]
+        if recipe.condition.changes(entry).keys() - {"first_seed"}:
+            return False
+        return not (recipe.terms and recipe.changed_terms(self._vetted(entry)))
 
     def describe(self, name: str) -> str:
         """A condition in words: its own description if its runs match that, or else how it differs from handover."""
         if name in self.listed and self.listed[name].description and self.as_listed(name):
             return self.listed[name].description
         changes = self.recipe(name).condition.changes()
-        return f"The standard recipe{f', but with {written(changes)}' * bool(changes)}."
+        return f"The standard recipe, but with {written(changes)}." if changes else "The standard recipe."
 
     def check_room_for(self, label: str) -> None:
         """Refuse a new run whose file would overwrite another's, or could not be made."""

@@ -1,18 +1,24 @@
 """Ways to call the harness as a user does, and to make small stores of the bundled runs."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from op1lean_core import Condition, Store, paths
+from op1lean_core.model.ngpt import weight_shapes
 from op1lean_core.store.file import encode_run, read_run
 
 RUNS = paths.FIXTURES / "runs"
 RELEASED = Path(__file__).parent / "data/release-0.1.0"
 """A format 1 run and some of its snapshots, as 0.1.0 wrote them. They stay for good."""
+FORMAT_2 = RELEASED.with_name("release-0.3.0")
+"""The same of format 2, from a trial of two steps."""
 TABLES_ONLY = ("-k", "test_observations")
 OP1LEAN = (sys.executable, "-m", "op1lean_core")
 _NOT_INHERITED = ("CI", "GITHUB_STEP_SUMMARY", "PYTEST_ADDOPTS")
@@ -75,6 +81,22 @@ def relabelled(run, name, seed=0, **keys):
     return replace(run, file=f"{run.label}.safetensors")
 
 
+def with_weights(run, changes):
+    return replace(
+        run, weights={name: weight for name, weight in (run.weights | changes).items() if weight is not None}
+    )
+
+
+def deepened(run, name, blocks, seed=0):
+    """A stand-in of another depth, whose blocks are a run's own over again."""
+    weights = {
+        key: run.weights[re.sub(r"^\d+", lambda b: str(int(b[0]) % 4), key)] for key in weight_shapes(False, blocks)
+    }
+    slices = np.arange(blocks + 1) % 5
+    trace = run.trace | {"alpha": run.trace["alpha"][:, slices], "pull": run.trace["pull"][..., slices]}
+    return relabelled(replace(run, weights=weights, trace=trace), name, seed, blocks=blocks)
+
+
 def save_run(folder, run):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / run.file).write_bytes(encode_run(run))
@@ -101,3 +123,15 @@ def swap(monkeypatch, original, replacement):
             for name, value in list(vars(module).items()):
                 if value is original:
                     monkeypatch.setattr(module, name, replacement)
+
+
+def edit(project, old, new):
+    """Change a study's file, and give the line."""
+    source = (project / "study.py").read_text(encoding="utf-8")
+    assert old in source
+    (project / "study.py").write_text(source.replace(old, new), encoding="utf-8")
+    return source[: source.index(old)].count("\n") + 1
+
+
+def plotted(ax, gid, axis=1):
+    return [list(line.get_data()[axis]) for line in ax.lines if line.get_gid() == gid]

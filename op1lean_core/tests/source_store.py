@@ -11,7 +11,7 @@ from op1lean_core.grammar.probes import probe_lines
 from op1lean_core.grammar.vocabulary import WORDS
 from op1lean_core.model.ngpt import weight_shapes
 
-SIZES = {"vocab_size": 256, "n_embd": 64, "n_head": 8, "n_head_dim": 8, "n_ff": 256, "n_layer": 4}
+SIZES = {"vocab_size": 256, "n_embd": 64, "n_head": 8, "n_head_dim": 8, "n_ff": 256}
 
 
 def artifacts_of(run):
@@ -22,9 +22,15 @@ def artifacts_of(run):
     entry |= {"keying": "line", "retention": np.nan, "per_op": {"mix": {"alpha_pos": alpha.mean(1).tolist()}}}
     return {
         "entry": entry | {"rows": embedding, "rows_readout": None if tied else readout},
-        "config": {"model": SIZES | {"tie_embeddings": tied}, "tokenizer": {"vocabulary": list(WORDS[:0:-1])}},
-        "weights": {name: run.weights[name].astype("f4") for name in weight_shapes(tied)},
-        "eval": {"mix/alpha": alpha.reshape(5, 216, 27, 6).mean(2).astype("f4"), "mix/alpha_lines": alpha.astype("f2")},
+        "config": {
+            "model": SIZES | {"tie_embeddings": tied, "n_layer": run.condition.blocks},
+            "tokenizer": {"vocabulary": list(WORDS[:0:-1])},
+        },
+        "weights": {name: run.weights[name].astype("f4") for name in run.weights},
+        "eval": {
+            "mix/alpha": alpha.reshape(-1, 216, 27, 6).mean(2).astype("f4"),
+            "mix/alpha_lines": alpha.astype("f2"),
+        },
     }
 
 
@@ -78,6 +84,6 @@ def read_back(root, label):
     (entry,) = (entry for entry in json.load(blob("metrics"))["runs"] if entry["label"] == label)
     checkpoint = blob(f"checkpoints/{label}")
     config = json.loads(checkpoint.readline())["config"]
-    weights = {name: np.load(checkpoint) for name in weight_shapes(entry["tied"])}
+    weights = {name: np.load(checkpoint) for name in weight_shapes(entry["tied"], 4)}
     arrays = dict(np.load(blob(f"arrays/{label}/eval")))
     return {"entry": entry, "config": config, "weights": weights, "eval": arrays}, dict(np.load(blob("probes")))

@@ -4,8 +4,11 @@ import os
 import shutil
 
 import pytest
+from typer.main import get_command
 
-from op1lean_core.tests.helpers import contents, copy_runs, op1lean, run_checks
+from op1lean_core.cli import app
+from op1lean_core.tests.helpers import bundled_run, contents, copy_runs, op1lean, run_checks
+from op1lean_core.tests.source_store import artifacts_of, publish
 
 
 @pytest.mark.parametrize(("word", "meant"), [("runs", "--store=runs"), ("mechanism", "--study=mechanism")])
@@ -37,7 +40,8 @@ def test_a_folder_that_is_not_ours_is_never_written_to(small, tmp_path, whose):
         options = ("--study=followups",)
     else:
         docs.mkdir()
-        shutil.copy(small / "snapshots/E3-gap.md", docs)
+        shutil.copytree(small / "snapshots", docs / "tables")
+        shutil.copy(small / "snapshots/runs.md", docs)
         (docs / "README.md").write_text("# My project")
     before = contents(docs)
     result = run_checks(small, f"--snapshots={docs}", "--force-regen", *options)
@@ -79,6 +83,26 @@ def test_a_failed_write_leaves_the_old_output_whole(cli, recorded, tmp_path, wor
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (status, f"{tmp_path / 'out'}" in output, contents(tmp_path / "out") == before) == (2, True, True)
     assert cli(*words, "--store", other, "--out", tmp_path / "out" / out)[0] == 0
+
+
+def test_every_command_that_writes_can_be_run_twice(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    publish(tmp_path / "source", [artifacts_of(bundled_run("control-s0"))])
+    commands = [
+        "new .",
+        "train --seeds 1 --steps 1",
+        "report",
+        *(f"figure Q1-lean --out lean.{form}" for form in ("svg", "png", "pdf")),
+        "import source --store imported",
+        "export --store imported --out exported",
+    ]
+    for command in commands:
+        first, written = cli(*command.split()), contents(tmp_path)
+        assert (first[0], cli(*command.split())[0]) == (0, 0), command
+        assert {name for name, content in contents(tmp_path).items() if content != written[name]} == set()
+    assert b"/Type3" not in written["lean.pdf"]
+    assert [op1lean("check", "--force-regen", cwd=tmp_path).returncode for _ in range(2)] == [1, 0]
+    assert {command.split()[0] for command in commands} | {"check", "show", "compare"} == set(get_command(app).commands)
 
 
 def test_a_tilde_is_the_home_folder_in_every_option(cli, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from op1lean_core.conditions import Condition
-from op1lean_core.loss.schedules import rates_at
+from op1lean_core.loss.schedules import moment_at, rates_at
 from op1lean_core.tests.helpers import bundled_run
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import Engine
@@ -38,7 +38,10 @@ def three_steps(case):
     trainer = Trainer(start, condition, Engine(torch.device("cpu"), torch.float32, False))
     terms, gradients = [], []
     for i in chosen:
-        terms.append(trainer.step(stream[i], rates_at(0.02, condition)._replace(anchor=0.1))[0].tolist())
+        moment = moment_at(0.02, condition)
+        terms.append(
+            list(trainer.step(stream[i], moment._replace(weights=moment.weights | {"anchor": 0.1}))[0].values())
+        )
         gradients.append([weight.grad.norm().item() for weight in trainer.weights.values() if weight.ndim == 2])
     moved = [(trainer.weights[name] - weight).norm().item() for name, weight in start.items()]
     return {"terms": terms, "gradients": gradients, "moved": moved}

@@ -98,7 +98,62 @@ def test_a_differing_claim_links_to_its_table_and_only_its_broken_readings_are_m
     page.locator("#table-E4-contribution[open]").wait_for()
     marked = page.locator("#table-E4-claims .broke", has_text="On tied it goes")
     assert marked.locator("[data-column=reading]").all_inner_texts() == ["handover-tied, answer"]
-    assert page.locator("td", has_text="<img src=x>.safetensors").count() == 2
+    assert page.locator("tbody th", has_text="<img src=x>.safetensors").count() == 2
+
+
+def test_on_a_phone_every_table_opens_on_a_value_and_no_value_is_in_view_without_its_rows_name(opened):
+    faults = opened(390).evaluate(
+        """[...document.querySelectorAll("details:has(.scroll)")].flatMap(details => {
+            details.open = true;
+            const box = details.querySelector(".scroll"), row = box.querySelector("tbody tr"), found = [];
+            const edges = (element) => element.getBoundingClientRect(), name = row.querySelector("th");
+            const cell = row.querySelector("td:not(.t)");
+            if (edges(row.querySelector("td")).left > edges(box).right - 60) found.push("no value");
+            if (cell && !row.querySelector("td").matches(".t") && edges(cell).right > edges(box).right) found.push("cut");
+            box.scrollLeft = box.scrollWidth;
+            if (Math.abs(edges(name).left - edges(box).left) > 1 || name.scrollWidth > name.clientWidth) found.push("no name");
+            return found.map(fault => `${details.id}: ${fault}`);
+        })"""
+    )
+    assert faults == []
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_link_to_a_broken_row_opens_its_table_and_lands_on_it(opened, width):
+    page = opened(width)
+    links = page.locator(".differs").get_by_role("link", name="its row").all()
+    assert len(links) > 1
+    for link in [*links, links[-1]]:
+        page.evaluate("document.querySelectorAll('details:has(.claims)').forEach(each => each.open = false)")
+        link.click()
+        row = page.locator("tr.broke:target")
+        box, bar = row.bounding_box(), page.locator("nav").bounding_box()
+        assert (bar["height"] if width < 1200 else 0) <= box["y"] < 800 - box["height"]
+        assert box["x"] + box["width"] <= width
+    assert page.evaluate(
+        "[...document.querySelectorAll('.whole')].every(box => box.scrollHeight <= box.clientHeight + 1)"
+    )
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_every_link_leads_somewhere_and_no_ticks_collide(opened, width):
+    page = opened(width)
+    assert (
+        page.evaluate(
+            """[...document.querySelectorAll("a[href^='#']")].filter(a => !document.getElementById(a.hash.slice(1))).length"""
+        )
+        == 0
+    )
+    assert page.locator("a.term").count() > 20
+    collisions = page.evaluate(
+        """[...document.querySelectorAll("svg")].flatMap(svg => {
+            const ticks = [...svg.querySelectorAll("text")].filter(text => /^[−\\d.]+$/.test(text.textContent));
+            const boxes = ticks.map(text => text.getBoundingClientRect()).filter(box => box.width);
+            const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
+            return boxes.some((a, i) => boxes.slice(i + 1).some(b => meet(a, b))) ? [svg.closest("figure").id] : [];
+        })"""
+    )
+    assert collisions == []
 
 
 def test_a_table_and_a_figure_download(cli, opened, store):
@@ -106,12 +161,18 @@ def test_a_table_and_a_figure_download(cli, opened, store):
 
     def downloaded(name):
         with page.expect_download() as download:
-            page.locator(f'a[download="{name}"][href]').click()
+            page.locator(f'a[download="{name}"][href]').first.click()
         return download.value.path().read_text(encoding="utf-8")
 
     assert (
         downloaded("E3-gap-per-run.csv") == cli("show", "E3-gap", "--store", store, "--per-run", "--format", "csv")[1]
     )
+    assert page.locator("#figure-E4-contribution [data-csv]").all_inner_texts() == [
+        "E4-contribution.csv",
+        "E4-log-odds.csv",
+    ]
+    assert page.locator("figure:not(:has([data-csv]))").count() == 0
+    assert downloaded("E1-depth.csv") == cli("show", "E1-depth", "--store", store, "--format", "csv")[1]
     figure = ElementTree.fromstring(downloaded("E1-depth.svg"))
     assert "handover-tied" in [text.text for text in figure.iter("{http://www.w3.org/2000/svg}text")]
 
@@ -119,11 +180,13 @@ def test_a_table_and_a_figure_download(cli, opened, store):
 @pytest.mark.parametrize(("paper", "width"), [("A4", 687), ("Letter", 710)])
 def test_on_paper_closed_tables_print_and_nothing_is_clipped(opened, tmp_path, paper, width):
     page = opened(width)
+    page.locator("#table-E6-non-red summary").click()
     page.pdf(path=tmp_path / "page.pdf", format=paper)
     text = " ".join(call("pdftotext", "-raw", tmp_path / "page.pdf", "-").stdout.split())
     for table in TABLES:
-        long = {"step", "color"} & set(table.labels)
+        long = page.locator(f"#table-{table.name}.long:not([open])").count()
         assert (f"op1lean show {table.name} " in text) if long else (table.caption[-20:] in text), table.name
+    assert page.locator("#table-E6-non-red.long[open], #table-E6-colors.long:not([open])").count() == 2
     assert text.count("handover-tied difference non-red answer") == 10  # Rows of two tables that start closed.
 
     page.emulate_media(media="print")

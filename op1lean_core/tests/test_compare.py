@@ -25,6 +25,10 @@ def test_conditions_pair_by_model_seed_and_not_by_label():
         stats.ttest_rel(gaps(store, "whole"), gaps(store, "handover")[2:4]),
     )
     assert (row["method"], row["seeds"]) == ("paired", 2)
+    assert row["note"] == "leaves out 3 runs with no partner"
+    pairs = compare("E3-gap", store, "handover", per_run=True)
+    joined = table("E3-gap", store, per_run=True).pivot(index="model_seed", columns="condition", values="value")
+    assert pairs.set_index("model_seed")["value"].to_dict() == (joined["whole"] - joined["handover"]).dropna().to_dict()
     assert (row["95% low"], row["95% high"]) == pytest.approx(expected.confidence_interval())
 
 
@@ -34,6 +38,13 @@ def test_with_no_shared_model_seed_the_interval_is_welchs():
     expected = stats.ttest_ind(gaps(store, "difference"), gaps(store, "handover"), equal_var=False)
     assert (row["method"], row["seeds"], row["baseline seeds"]) == ("Welch", 2, 4)
     assert (row["95% low"], row["95% high"]) == pytest.approx(expected.confidence_interval())
+
+
+@pytest.mark.parametrize(("first_seed", "method", "seeds"), [(101, "paired", 5), (102, "Welch", 6), (105, "Welch", 6)])
+def test_a_few_shared_seeds_never_cost_the_other_runs(first_seed, method, seeds):
+    arm = [relabelled(bundled_run(f"whole-s{seed}"), "arm", seed, first_seed=first_seed) for seed in range(6)]
+    row = only_row(compare("E3-gap", store_of(*arm, *(f"handover-s{seed}" for seed in range(6))), "handover"))
+    assert (row["method"], row["seeds"], row["baseline seeds"]) == (method, seeds, seeds)
 
 
 def test_runs_of_different_lengths_are_not_compared_here_or_in_f1(cli, small):

@@ -1,10 +1,13 @@
 """How a table is compared with its snapshot's text."""
 
+import math
+
 import pytest
 
 from op1lean_core import InputError, Observation, Study
+from op1lean_core.analysis.grids import TEXT, Grid
 from op1lean_core.analysis.study import check_names
-from op1lean_core.analysis.tables import TEXT, Grid, Table
+from op1lean_core.analysis.tables import Table
 from op1lean_core.report.drift import changes
 from op1lean_core.report.index import index, index_changes
 from op1lean_core.report.text import markdown
@@ -21,10 +24,15 @@ def compare(old, new):
     return changes(TABLE, grid(*new), markdown(TABLE, grid(*old)))
 
 
-@pytest.mark.parametrize("edge", [0.1235, -0.0005, 0, 1234.5675])
+@pytest.mark.parametrize("edge", [0.1235, -0.0005, 1e-4, 1234.5675])
 @pytest.mark.parametrize("side", [-1e-8, 1e-8])
 def test_a_value_on_a_rounding_edge_passes_on_either_side(edge, side):
     assert compare([{"name": "a", "x": edge + side}], [{"name": "a", "x": edge - side}]) == []
+
+
+def test_noise_around_zero_passes_beside_a_real_value():
+    old, new = ([{"name": "a", "x": 0.5}, {"name": "b", "x": noise}] for noise in (1e-8, -1e-8))
+    assert compare(old, new) == []
 
 
 def test_a_value_just_past_the_noise_fails():
@@ -46,6 +54,20 @@ def test_labels_are_text_even_where_they_look_like_numbers_or_markup():
     row = {"name": "a|b\\", "x": 1, "note": "<b>*x*</b>\n_y_"}
     assert compare([row], [row]) == []
     assert r"\<b\>\*x\*\</b\> \_y\_" in markdown(TABLE, grid(row))
+
+
+@pytest.mark.parametrize("labels", [["", "\n", " "], ["a b", "a  b", "a b "], ["\udc80", "\u2028", "x\x1cy"]])
+def test_any_labels_that_are_recorded_then_pass(labels):
+    rows = [{"name": label, "x": 0.5, "note": label} for label in labels]
+    assert changes(TABLE, grid(*rows), markdown(TABLE, grid(*rows)).encode().decode()) == []
+
+
+@pytest.mark.parametrize("small", [2e-4, 3e-9])
+def test_a_small_table_is_never_recorded_as_zeros_and_fails_when_it_doubles(small):
+    assert f" {small:.{1 - math.floor(math.log10(small))}f} |" in markdown(TABLE, grid({"name": "a", "x": small}))
+    assert compare([{"name": "a", "x": small}], [{"name": "a", "x": 2 * small}])
+    assert compare([{"name": "a", "x": small}], [{"name": "a", "x": 0.0}])
+    assert compare([{"name": "a", "x": 0.0}], [{"name": "a", "x": small}])
 
 
 def test_a_cell_that_comes_or_goes_fails():

@@ -20,7 +20,7 @@ def first_batches(name, count):
 
 def test_starting_weights_are_the_pinned_draws():
     assert children(np.array([0, 100], np.uint32), 1).tolist() == [[701046466, 2104227382]]
-    weights = starting_weights(100, tied=False)
+    weights = starting_weights(100, False, 4)
     rescale(weights)
     pins = {
         "embedding": [0.0409785, 0.1779657, 0.2006587],

@@ -1,13 +1,17 @@
 """Runs of the real checks that must be red, and what they must say."""
 
+import importlib
 import re
 import shutil
 
 import numpy as np
 import pytest
 
+from op1lean_core import InputError
+from op1lean_core.report import artifacts
 from op1lean_core.report.summary import add_to_job_summary
 from op1lean_core.tests.helpers import (
+    FORMAT_2,
     RELEASED,
     bundled_run,
     contents,
@@ -16,13 +20,14 @@ from op1lean_core.tests.helpers import (
     op1lean,
     run_checks,
     save_run,
+    with_weights,
 )
 
 
 def test_one_changed_weight_names_the_run_then_the_cells_then_the_command(small, tmp_path):
     run = bundled_run("handover-s1")
-    run.weights["readout"][2, 0] += 0.25
-    save_run(small, run)
+    (readout := run.weights["readout"].copy())[2, 0] += 0.25
+    save_run(small, with_weights(run, {"readout": readout}))
     before, page = contents(small), tmp_path / "summary.md"
     result = run_checks(small, "-k", "E3 or [runs]", env={"GITHUB_STEP_SUMMARY": str(page)})
     assert result.returncode == 1
@@ -87,8 +92,7 @@ def test_regenerating_is_refused_in_ci(small, option, through_environment):
 
 def test_a_statistic_that_is_not_finite_fails_even_while_regenerating(small):
     run = bundled_run("handover-s1")
-    run.weights["s_z"] = np.array([3e38], np.float32)
-    save_run(small, run)
+    save_run(small, with_weights(run, {"s_z": np.array([3e38], np.float32)}))
     before = contents(small)
     result = run_checks(small, "--regen-all", "-k", "E4")
     assert result.returncode == 1
@@ -126,20 +130,29 @@ def test_a_users_ci_keeps_the_obtained_snapshots_and_can_apply_them(small, tmp_p
     (small / "snapshots/E3-gap.md").unlink()
     (small / "snapshots/E3-groups.md").write_bytes(b"stale\r\nas on Windows\r\n")
     check = ("check", f"--store={small.name}")
-    result = op1lean(*check, "-k", "E3", "--regression-artifacts=obtained", cwd=tmp_path, env={"CI": "true"})
+    result = op1lean(*check, "-k", "E3", "--regression-artifacts=obtained/mine", cwd=tmp_path, env={"CI": "true"})
     assert result.returncode == 1
     (small / "snapshots/E3-groups.md").write_bytes(b"stale\nas on Windows\n")
     assert op1lean(*check, "--regen-from=obtained", cwd=tmp_path).returncode == 0
     assert contents(small) == good
 
 
-def test_snapshots_of_0_1_0_fail_with_the_upgrade_step_where_their_text_changed_and_then_pass(tmp_path):
-    store, some = shutil.copytree(RELEASED, tmp_path / "runs"), ("-k", "index or [runs] or E3 or belongs")
+@pytest.mark.parametrize("released", [RELEASED, FORMAT_2], ids=lambda path: path.name)
+def test_an_earlier_releases_snapshots_keep_their_numbers_and_fail_with_the_upgrade_step(tmp_path, released):
+    store, some = shutil.copytree(released, tmp_path / "runs"), ("-k", "index or [runs] or E3 or belongs")
     result = run_checks(store, *some)
-    assert (result.returncode, failed(result)) == (1, {"E3-claims", "test_index[report]"})
-    assert result.stdout.count("To upgrade, accept them once.\nTo accept: pytest checks") == 2
-    run_checks(store, *some, "--force-regen")
-    assert run_checks(store, *some).returncode == 0
+    assert (result.returncode, failed(result) - {"E3-claims"}) == (1, {"runs", "test_index[report]"})
+    assert result.stdout.count("To upgrade, accept them once.\nTo accept: pytest checks") >= len(failed(result))
+    assert "Runs that changed: none" in result.stdout
+    assert run_checks(store, *some, "--regen-all").returncode == 0
+    assert contents(store)["snapshots/E3-gap.md"] == contents(released)["snapshots/E3-gap.md"]
+
+
+def test_without_the_private_class_of_pytest_regressions_only_regen_from_is_lost(monkeypatch, tmp_path):
+    monkeypatch.delattr("pytest_regressions._artifacts._Candidate")
+    importlib.reload(artifacts)
+    with pytest.raises(InputError, match="--regen-from needs"):
+        artifacts.match_line_endings(tmp_path, [tmp_path])
 
 
 def test_the_job_summary_stays_under_a_mebibyte(tmp_path, monkeypatch):

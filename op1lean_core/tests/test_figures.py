@@ -2,12 +2,21 @@
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 
-from op1lean_core import COLOR_NAMES, REDNESS, RGB, load_study
+from op1lean_core import COLOR_NAMES, REDNESS, RGB, load_study, open_store
 from op1lean_core.analysis.marks import Plot
 from op1lean_core.report.figures import draw
+from op1lean_core.studies.adoption import a1_gates, a2_recipe, a3_cost
 from op1lean_core.studies.followups import f1_arms, f2_order, f3_real_pull, f4_no_shortcuts, f5_cost
-from op1lean_core.studies.mechanism import m1_first_token, m2_cut_lines, m3_color_next, m4_recipe, m5_other_concept
+from op1lean_core.studies.mechanism import (
+    m1_first_token,
+    m2_cut_lines,
+    m3_color_next,
+    m4_recipe,
+    m5_other_concept,
+    m6_what_writes,
+)
 from op1lean_core.studies.report import (
     e1_depth,
     e2_positions,
@@ -18,9 +27,9 @@ from op1lean_core.studies.report import (
     e7_labeller,
     runs,
 )
-from op1lean_core.tests.helpers import bundled_run, relabelled, store_of
+from op1lean_core.tests.helpers import bundled_run, plotted, relabelled, save_run, store_of, with_steps
 
-FIGURES = {figure.name: (figure, study) for study in load_study("mechanism").lineage for figure in study.figures()}
+FIGURES = {figure.name: (figure, study) for study in load_study("adoption").lineage for figure in study.figures()}
 PLACED = ("first", "in context")
 ALONG = {
     "runs-accuracy": [(runs.accuracy,)],
@@ -34,6 +43,8 @@ ALONG = {
     "M3-roles": [(m3_color_next.roles,), (m3_color_next.readout,)],
     "M4-bands": [(m4_recipe.bands, placed) for placed in PLACED],
     "M4-curves": [(m4_recipe.curves, curve) for curve in ("N first", "anti weight")],
+    "M6-blocks": [(m6_what_writes.by_block, placed, part) for placed in PLACED for part in ("attention", "MLP")],
+    "A3-kept": [(a3_cost.kept,), (a3_cost.bands, "first")],
 }
 """Each panel's table and fixed labels, for the figures that run along a table's last axis."""
 ROWS = {
@@ -45,6 +56,13 @@ ROWS = {
     "M2-differences": (m2_cut_lines.differences, None),
     "M4-criteria": (m4_recipe.criteria, None),
     "M5-arms": (m5_other_concept.arms, None),
+    "M6-zeroed": (
+        m6_what_writes.zeroed,
+        [[placed, part] for placed in PLACED for part in ("neither", "attention", "MLP")],
+    ),
+    "A1-values": (a1_gates.values, None),
+    "A2-arms": (a2_recipe.arms, None),
+    "A2-kept": (a2_recipe.arms_kept, None),
 }
 """The table and each panel's labels, for those with a row per condition. With None, a panel's title is its label."""
 
@@ -60,12 +78,18 @@ def axes(name, store, narrow=False):
     return draw(*FIGURES[name], store, narrow).axes
 
 
-def plotted(ax, gid, axis=1):
-    return [list(line.get_data()[axis]) for line in ax.lines if line.get_gid() == gid]
-
-
 def test_every_figure_is_checked_here():
-    assert FIGURES.keys() == {*ALONG, *ROWS, "E5-points", "E6-colors", "E6-correlations", "F2-curves", "F3-pull"}
+    assert FIGURES.keys() == {
+        *ALONG,
+        *ROWS,
+        "E5-points",
+        "E6-colors",
+        "E6-correlations",
+        "F2-curves",
+        "F3-pull",
+        "M4-gates",
+        "A1-gates",
+    }
 
 
 @pytest.mark.parametrize("name", ALONG)
@@ -147,6 +171,34 @@ def test_new_conditions_get_distinct_looks_and_the_reports_keep_theirs(store):
     names = [*many.listed, *many.conditions]
     assert len({Plot(None, many).look(name).color for name in names}) == len(names)
     assert [Plot(None, store).look(name).marker for name in names[:4]] == ["s", "D", "^", "o"]
+
+
+def test_the_gates_figure_marks_each_pass_and_miss(store):
+    (ax,) = axes("A1-gates", store)
+    names, rows = [label.get_text() for label in ax.get_yticklabels()], a1_gates.judged.passes.grid(store).rows
+    marks = {
+        (names[y], list(a1_gates.GATES)[x]): text.get_text()[0] for text in ax.texts for x, y in [text.get_position()]
+    }
+    assert marks == {(row["condition"], row["gate"]): "✓" if row["passed"] == "yes" else "✗" for row in rows}
+
+
+def test_an_arm_differs_in_color_from_its_baseline_and_another_length_is_marked(project):
+    save_run(project / "runs", with_steps(relabelled(bundled_run("contained-s0"), "trial"), 5))
+    study = load_study("study.py")
+    (ax, _) = draw(study.figures()[0], study, open_store(study=study)).axes
+    arm, baseline = (
+        to_rgb(next(line for line in ax.lines if line.get_gid() == f"mean {name}").get_color())
+        for name in ("my-arm", "handover")
+    )
+    assert np.linalg.norm(np.subtract(arm, baseline)) > 0.5
+    assert "trial (5 steps)" in [label.get_text() for label in ax.get_yticklabels()]
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_where_data_lie_on_both_sides_of_zero_each_has_a_tick(store, narrow):
+    for ax in [*axes("F1-others", store, narrow), *axes("M2-differences", store, narrow)]:
+        if ax.dataLim.x0 < 0 < ax.dataLim.x1:
+            assert ax.get_xlim()[0] <= min(ax.get_xticks()) < 0 < max(ax.get_xticks()) <= ax.get_xlim()[1]
 
 
 def test_one_figure_is_drawn_on_request(cli, recorded, tmp_path):

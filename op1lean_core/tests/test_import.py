@@ -11,7 +11,7 @@ import safetensors.numpy
 from op1lean_core import open_store, table
 from op1lean_core.store import file
 from op1lean_core.studies.report.e7_labeller import studied_lines
-from op1lean_core.tests.helpers import bundled_run, contents, copy_runs, relabelled, save_run
+from op1lean_core.tests.helpers import bundled_run, contents, copy_runs, relabelled, save_run, with_weights
 from op1lean_core.tests.source_store import artifacts_of, probes, publish, read_back
 
 
@@ -219,7 +219,9 @@ def test_a_run_imported_in_format_1_counts_as_done(bring, runs, tmp_path, experi
     publish(tmp_path / "source", runs[1:], experiment=experiment)
     bring(None, "--experiment", experiment)
     (run,) = open_store(tmp_path / "store")
-    record = json.loads(run.record.model_dump_json(exclude={"model_seed"})) | {"format": 1}
+    record = json.loads(run.record.model_dump_json(exclude={"model_seed", "terms", "checkpoints", "expected"})) | {
+        "format": 1
+    }
     record["condition"] = dict(list(record["condition"].items())[:9])
     digest = np.frombuffer(file.digest_of(run.weights, json.dumps(record)), np.uint8)
     safetensors.numpy.save_file(
@@ -261,8 +263,6 @@ def test_the_named_conditions_of_a_later_experiment_import(bring, one_run, tmp_p
 
 
 def test_a_value_that_is_not_finite_is_never_exported(cli, tmp_path):
-    run = bundled_run("handover-s0")
-    run.weights["s_z"] = np.array([1e38], np.float32)
-    save_run(tmp_path / "runs", run)
+    save_run(tmp_path / "runs", with_weights(bundled_run("handover-s0"), {"s_z": np.array([1e38], np.float32)}))
     status, output = cli("export", "--store", tmp_path / "runs", "--out", tmp_path / "out")
     assert (status, "is not finite" in output, (tmp_path / "out").exists()) == (2, True, False)

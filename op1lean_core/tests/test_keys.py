@@ -12,14 +12,15 @@ from hypothesis import strategies as st
 from op1lean_core import OPS, REDNESS, ROLES, WORDS, Condition, op1_shares, probe_lines
 from op1lean_core.anchor.windows import Cropping
 from op1lean_core.grammar.corpus import corpus
-from op1lean_core.loss.schedules import rates_at
+from op1lean_core.loss.schedules import moment_at, rates_at
+from op1lean_core.model.ngpt import rescale
 from op1lean_core.store.file import decode_run
-from op1lean_core.tests.helpers import bundled_run, relabelled
+from op1lean_core.tests.helpers import bundled_run, deepened
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import Engine
 from op1lean_core.training.run import Job, train_run
 from op1lean_core.training.start import starting_weights
-from op1lean_core.training.step import Trainer, rescale
+from op1lean_core.training.step import Trainer
 
 conditions = st.builds(
     Condition,
@@ -36,6 +37,11 @@ conditions = st.builds(
     order=st.permutations(ROLES[:3]).map(lambda prompt: (*prompt, *ROLES[3:])),
     first_seed=st.integers(0, 1000),
     concept=st.just("red") | st.sampled_from(OPS),
+    blocks=st.integers(2, 5),
+    learning_rate=st.floats(1e-4, 0.1),
+    anchor_slices=st.lists(st.integers(0, 2)) | st.just("all"),
+    anti_slices=st.lists(st.integers(0, 2)) | st.just("all"),
+    terms=st.fixed_dictionaries({"absolute": st.tuples(st.floats(0, 6), st.floats(0, 6))}),
 )
 
 
@@ -95,39 +101,58 @@ def test_batches_pull_what_a_naive_loop_does(condition):
     assert count
 
 
-@settings(max_examples=6)
+@settings(max_examples=8)
 @given(conditions)
 def test_a_steps_terms_are_a_naive_loops(condition):
-    run = relabelled(bundled_run("handover-s0"), "x")
+    run = deepened(bundled_run("handover-s0"), "x", condition.blocks)
     batch = max(islice(batches(condition, 0), 40), key=lambda batch: batch.pulled.any(1).sum())
     alpha, pooled = run.read(batch.inputs).alpha, []
+    anchored, held = (
+        alpha if at == "all" else alpha[list(at)] for at in (condition.anchor_slices, condition.anti_slices)
+    )
     for window, positions, pulled in zip(batch.window, batch.positions, batch.pulled, strict=True):
         priors = {
             role: math.exp(condition.late_bias * condition.order.index(ROLES[role])) for role in np.flatnonzero(pulled)
         }
-        for at in alpha[:, window]:
+        for at in anchored[:, window]:
             weighed = sum(prior * math.exp((at[positions[role]] - 1) / condition.tau) for role, prior in priors.items())
             pooled.append(-condition.tau * math.log(weighed / sum(priors.values())) if priors else 0)
     trainer = Trainer(run.model().weights, condition, Engine(torch.device("cpu"), torch.float32, False))
-    (_, anchor, anti), _ = trainer.step(batch, rates_at(0.5, condition))
-    assert (anchor, anti) == pytest.approx((np.mean(pooled), np.mean(alpha[:, batch.inputs > 0] ** 2)), abs=2e-5)
+    terms, _ = trainer.step(batch, moment_at(0.5, condition))
+    visible = held[:, batch.inputs > 0]
+    expected = [np.mean(values) if np.size(values) else 0 for values in (pooled, visible**2, abs(visible))]
+    assert [terms[name] for name in ("anchor", "anti", "absolute")] == pytest.approx(expected, abs=2e-5)
 
 
 @given(conditions, st.floats(0, 1))
-def test_the_anti_weight_goes_from_its_first_ratio_to_its_last(condition, done):
+def test_each_weight_goes_from_its_first_ratio_to_its_last(condition, done):
     def smooth(t):
         return np.polyval([6, -15, 10, 0, 0, 0], min(max(t, 0), 1))
 
     (first, last), ending = condition.anti, 1 - 0.9 * smooth((done - 0.9) / 0.1)
     ratio = first * (1 - smooth(done / 0.9)) + last * smooth(done / 0.9)
     assert rates_at(done, condition).anti == pytest.approx(condition.anchor_weight * ratio * ending, abs=1e-9)
+    first, last = condition.terms["absolute"]
+    ratio = first * (1 - smooth(done / 0.9)) + last * smooth(done / 0.9)
+    moment, peak = moment_at(done, condition), condition.learning_rate
+    assert moment.weights["absolute"] == pytest.approx(condition.anchor_weight * ratio * ending, abs=1e-9)
+    height = min(10 * done, math.cos(math.pi / 2 * max(done - 0.1, 0) / 0.9) ** 2)
+    assert moment.learning == pytest.approx(peak * (0.01 + 0.99 * height))
+
+
+def test_a_deeper_model_starts_with_the_same_first_blocks_and_takes_steps_of_its_own_rate():
+    four, six = (starting_weights(100, False, blocks) for blocks in (4, 6))
+    assert all(six[name].equal(weight) for name, weight in four.items())
+    assert len({weight[0, 0].item() for name, weight in six.items() if name.endswith("qkv")}) == 6
+    run = decode_run(train_run(Job(Condition(name="x", blocks=6, learning_rate=0.5), 0, 1))[0], "")
+    assert abs(run.weights["5/s_u"] - 1) == pytest.approx(0.005, rel=0.01)  # Adam's first step is as long as its rate.
 
 
 @settings(max_examples=3)
 @given(st.integers(0, 10**6), st.integers(0, 20))
 def test_a_run_starts_from_its_model_seeds_weights(first_seed, seed):
     run = decode_run(train_run(Job(Condition(name="x", first_seed=first_seed), seed, 1))[0], "")
-    rescale(start := starting_weights(first_seed + seed, tied=False))
+    rescale(start := starting_weights(first_seed + seed, False, 4))
     assert run.model_seed == first_seed + seed
     assert run.weights["embedding"] == pytest.approx(start["embedding"].numpy(), abs=1e-3)
 

@@ -11,11 +11,12 @@ from op1lean_core import load_study, open_store, paths
 from op1lean_core.anchor import crops, pull, shares
 from op1lean_core.anchor.windows import Cropping, Windows
 from op1lean_core.grammar import ops
-from op1lean_core.model import layouts, ngpt
+from op1lean_core.loss import schedules, terms
+from op1lean_core.model import ngpt
+from op1lean_core.model.backend import chunks, kernels, layouts
 from op1lean_core.reading import reading
 from op1lean_core.report import drift
 from op1lean_core.tests.helpers import swap
-from op1lean_core.training import schedules
 
 PINS = paths.ROOT / "op1lean_core/tests/test_arithmetic.py"
 STEPS, SCHEDULES = "test_three_float32_steps_are_as_pinned", "test_the_schedules_are_as_pinned"
@@ -55,13 +56,13 @@ def reversed_chances(right, raw):
 
 
 MISTAKES = {
-    "the anchor term negated": (function(pull.anchor_term, lambda right, *args: -right(*args)), [STEPS, "gradient"]),
-    "the anti term negated": (function(pull.anti_term, lambda right, *args: -right(*args)), [STEPS]),
-    "|α| for α²": (function(pull.anti_term, lambda right, alpha, seen: right(alpha.abs().sqrt(), seen)), [STEPS]),
-    "τ fixed at 0.1": (function(pull.anchor_term, with_keys(tau=0.1)), [STEPS]),
-    "a mean over pulled lines alone": (function(pull.anchor_term, over_pulled_lines), [STEPS]),
-    "no log count": (function(pull.anchor_term, no_log_count), [STEPS]),
-    "a tenth of the peak rate": (lambda patch: patch.setattr(schedules, "PEAK_RATE", 1e-3), [STEPS, SCHEDULES]),
+    "the anchor term negated": (function(pull.mellowmax, lambda right, *args: -right(*args)), [STEPS, "gradient"]),
+    "the anti term negated": (function(terms._mean_where_held, lambda right, *args: -right(*args)), [STEPS]),
+    "|α| for α²": (function(terms._mean_where_held, lambda right, x, step: right((x + 1e-12).sqrt(), step)), [STEPS]),
+    "τ fixed at 0.1": (function(pull.mellowmax, with_keys(tau=0.1)), [STEPS]),
+    "a mean over pulled lines alone": (function(pull.mellowmax, over_pulled_lines), [STEPS]),
+    "no log count": (function(pull.mellowmax, no_log_count), [STEPS]),
+    "a tenth of the peak rate": (function(schedules.moment_at, with_keys(learning_rate=1e-3)), [STEPS, SCHEDULES]),
     "the bias ignored": (function(pull.softmin_weights, with_keys(late_bias=0.0)), ["budget_of_one"]),
     "a budget of 0.9": (
         function(pull.softmin_weights, lambda right, *args: 0.9 * right(*args)),
@@ -85,7 +86,11 @@ MISTAKES = {
         function(layouts.attention_mask, lambda right, *args: torch.zeros_like(right(*args))),
         ["a_token_at_a_time", "its_token_alone", "a_prefixs_states"],
     ),
-    "states off the sphere": (function(ngpt.toward_, lambda right, *args: 1.01 * right(*args)), ["unit_length"]),
+    "roles reported backwards": (
+        method(chunks.Chunk, "report", lambda right, chunk, x: right(chunk, x).flip(1)),
+        ["each_site_is_the_plain_models"],
+    ),
+    "states off the sphere": (function(kernels.toward, lambda right, *args: 1.01 * right(*args)), ["unit_length"]),
 }
 
 

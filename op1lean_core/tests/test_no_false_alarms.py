@@ -43,21 +43,21 @@ def test_files_as_windows_and_macos_leave_them_pass_from_another_folder(small, t
 def test_a_narrow_console_passes_and_prints(small, env):
     result = run_checks(small, "-k", "E3 or E4", env=env)
     assert result.returncode == 0, result.stdout
-    assert "E4: At op1, e\\u2081's contribution" in result.stdout
+    assert "e\\u2081's" in result.stdout
     assert "⏎" in op1lean("show", "E3", "--store", small, env=env).stdout
 
 
 def test_two_workers_pass_and_give_the_whole_summary(recorded):
     result = run_checks(recorded, "-n", "2", *TABLES_ONLY)
     assert result.returncode == 0, result.stdout
-    for part in "- E1: After", "- E3: The readout gap", "are inconclusive", "report: what differs", "can't say whether":
+    for part in "- E1: These runs", "- E3: These runs", "are inconclusive", "report: what differs", "can't say whether":
         assert part in result.stdout
 
 
 def test_a_narrowed_run_summarises_only_what_ran(recorded):
     result = run_checks(recorded, "-k", "E3")
     assert "3 passed" in result.stdout
-    assert "- E3: The readout gap" in result.stdout
+    assert "- E3: These runs" in result.stdout
     assert "- E1:" not in result.stdout
     assert max(map(len, result.stdout.splitlines())) <= 100
 

@@ -8,8 +8,9 @@ import pytest
 
 from op1lean_core import TEXT, Table, load_study, open_store, value
 from op1lean_core.analysis import findings
-from op1lean_core.analysis.tables import Grid
+from op1lean_core.analysis.grids import Grid
 from op1lean_core.report.latex import latex
+from op1lean_core.report.latex_text import escaped
 from op1lean_core.tests.helpers import bundled_run, call, relabelled, save_run, store_of, with_steps
 
 
@@ -42,10 +43,22 @@ STORES = {
 @pytest.mark.parametrize("kind", STORES)
 def test_every_finding_is_a_sentence_on_any_store_and_claims_no_bundled_result(kind):
     store = store_of(*STORES[kind]())
-    for study in load_study("mechanism").lineage:
-        said = [findings.answer(study, store), *(findings.finding(study, each, store) for each in study.observations)]
+    for study in load_study("adoption").lineage:
+        said = [*findings.answer(study, store), *(findings.finding(study, each, store) for each in study.observations)]
         assert all(sentence.endswith(".") for sentence in said)
-        assert not re.search(r"removes the lean|\bnan\b|None|[1-9] (is|are) supported", " ".join(said))
+        assert not re.search(r"removes the lean|would be adopted|\bnan\b|None|[1-9] (is|are) supported", " ".join(said))
+
+
+def test_on_two_runs_no_finding_answers_what_takes_five(three):
+    for study in load_study("followups").lineage:
+        for each in study.observations:
+            if each.name not in (
+                "scope",
+                "E4",
+                "E7",
+                "runs",
+            ):  # These ask how much, and get a number with its interval.
+                assert findings.finding(study, each, three).startswith("These runs can't"), each.name
 
 
 def test_a_finding_quotes_the_stores_own_table(three):
@@ -71,14 +84,20 @@ def test_latex_keeps_text_as_text():
     written = latex(table, Grid(table.labels, table.columns, [{"name": AWKWARD, "x": -0.5}]))
     assert written.isascii()
     assert r"50\% a\_b \#1 \$x\$ \{y\}" in written
+    assert "U+" not in escaped("≠ ∈ ∞ µ ° Ω")
     assert (r"\input" in written, "& $-$0.50 \\\\" in written) == (False, True)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles_with_booktabs_alone(cli, small, tmp_path):
+def test_latex_compiles_with_booktabs_alone_and_every_table_fits_the_page(cli, small, tmp_path):
     (small / "handover-s0.safetensors").rename(small / "[a] 50% a_b #1 $x$ {y} ~ ^ & é 日.safetensors")
-    tables = cli("show", "runs", "E3", "E6", "F2-curves", "--followups", "--store", small, "--format", "latex")[1]
+    where = ("--followups", "--store", small, "--format", "latex")
+    names = [each.name for study in load_study("followups").lineage for each in study.observations]
+    compared = cli("compare", "E1-depth", "--baseline", "handover-slot", *where)[1]
+    tables = (cli("show", *names, *where)[1] + compared).replace("\\end{table}", "\\end{table}\\clearpage")
+    assert re.search(r"handover & 2 & 0\.\d+ \(\S+ to \S+\) & ", cli("show", "E1-depth", *where)[1])
     document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tables}\end{{document}}"
     (tmp_path / "paper.tex").write_text(document, encoding="ascii")
     result = call("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex", cwd=tmp_path)
     assert result.returncode == 0, result.stdout[-2000:]
+    assert re.findall(r"Overfull .*|Float too large.*", result.stdout) == []

@@ -13,14 +13,14 @@ from torch.nn.functional import gelu
 
 from op1lean_core import OPS, InputError, packed_windows, probe_lines, project_out, tokens
 from op1lean_core.grammar.ops import raw_levels
-from op1lean_core.model import kernels
+from op1lean_core.model.backend import kernels
 from op1lean_core.model.backend.cores import on_every_core
 from op1lean_core.store.file import decode_run
 from op1lean_core.studies.report.common import op1_alpha
 from op1lean_core.studies.report.e3_readout import gap
 from op1lean_core.tests.helpers import bundled_run, relabelled
-from op1lean_core.torch_settings import changed
 from op1lean_core.training.run import Job, train_run
+from op1lean_core.user_code import changed
 
 LINE = "cf00 mix c00f = c609 ⏎"
 SOME = probe_lines("hsvmix")[::-7]

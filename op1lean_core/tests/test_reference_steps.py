@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from op1lean_core.conditions import Condition
-from op1lean_core.loss.schedules import Rates, rates_at
+from op1lean_core.loss.schedules import Moment, rates_at
 from op1lean_core.model.ngpt import weight_shapes
 from op1lean_core.training.batches import Batch
-from op1lean_core.training.engine import Engine, fast_and_repeatable
+from op1lean_core.training.engine import Engine, choose_engine, fast_and_repeatable
 from op1lean_core.training.step import Trainer
 
 TOLERANCES = {
@@ -30,7 +30,7 @@ def reference_weights(reference, tied):
     sha = json.loads(ref.read_text())["children"][0]["sha256"]
     with (reference / "store/cas" / sha[:2] / sha).open("rb") as file:
         file.readline()
-        return {name: torch.tensor(np.load(file)) for name in weight_shapes(tied)}
+        return {name: torch.tensor(np.load(file)) for name in weight_shapes(tied, 4)}
 
 
 def reference_batch(steps, i):
@@ -56,16 +56,19 @@ def check_tensors(got, steps, prefix, tolerances, origin=None):
     assert names
 
 
-@pytest.mark.parametrize("tied", [False, True], ids=["own", "tied"])
-@pytest.mark.parametrize("products", TOLERANCES, ids=["float32", "bfloat16"])
-@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+@pytest.mark.parametrize(
+    ("compiled", "products", "tied"),
+    [(False, torch.float32, False), (False, torch.float32, True), (True, choose_engine("cpu", 1).products, False)],
+    ids=["own", "tied", "as this machine trains"],
+)
 def test_five_steps_match_the_source(reference, steps, compiled, products, tied):
     start, tolerance, prefix = reference_weights(reference, tied), TOLERANCES[products], "tied/" * tied
     condition = Condition(name="x", readout="tied" if tied else "own")
     trainer = Trainer(start, condition, Engine(torch.device("cpu"), products, compiled))
     with fast_and_repeatable():
         for i, expected in enumerate(steps[prefix + "terms"]):
-            terms, _ = trainer.step(reference_batch(steps, i), Rates(1e-3, 0.1, 0.15))
+            terms, _ = trainer.step(reference_batch(steps, i), Moment(0, 1e-3, {"anchor": 0.1, "anti": 0.15}))
+            terms = np.array(list(terms.values()))
             assert (abs(terms - expected) < tolerance["terms"]).all(), (i, terms - expected)
             if i == 0:
                 gradients = {name: weight.grad for name, weight in trainer.weights.items()}

@@ -23,7 +23,7 @@ def test_no_name_lists_the_tables_and_followups_only_on_request(cli):
         found.name for found in load_study("report").tables()
     ]
     assert "F2-curves" in cli("show", "--followups")[1]
-    assert cli("show", "F2") == (2, "op1lean: F2 is a follow-up. Add --followups.\n")
+    assert cli("show", "F2") == (2, "op1lean: F2 belongs to another study than report. Add --followups.\n")
 
 
 def test_csv_json_and_python_give_the_same_unrounded_frame(cli, three):

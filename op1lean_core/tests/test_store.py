@@ -10,8 +10,9 @@ import safetensors.numpy
 
 from op1lean_core import InputError, open_store
 from op1lean_core.store.file import MAX_BYTES, encode_run, read_run
-from op1lean_core.store.run import Imported, Record
+from op1lean_core.store.record import Imported, Record
 from op1lean_core.tests.helpers import (
+    FORMAT_2,
     RELEASED,
     RUNS,
     bundled_file,
@@ -22,13 +23,12 @@ from op1lean_core.tests.helpers import (
     save_run,
     with_record,
     with_steps,
+    with_weights,
 )
 
 
-def with_weights(label, **changes):
-    run = bundled_run(label)
-    weights = {name: weight for name, weight in (run.weights | changes).items() if weight is not None}
-    return encode_run(replace(run, weights=weights))
+def file_with(label, **changes):
+    return encode_run(with_weights(bundled_run(label), changes))
 
 
 def good():
@@ -43,18 +43,18 @@ SPOILED = {
     "fails its own digest": lambda: good()[:-1000] + bytes([good()[-1000] ^ 1]) + good()[-999:],
     "changed after it was written": lambda: good().replace(b"handover-s0", b"handover-s7"),
     "has no op1lean record": lambda: safetensors.numpy.save({"x": np.zeros(1)}),
-    "format version 3": lambda: safetensors.numpy.save({}, {"op1lean": json.dumps({"format": 3})}),
+    "format version 4": lambda: safetensors.numpy.save({}, {"op1lean": json.dumps({"format": 4})}),
     "label: must be safe": lambda: encode_run(with_record(bundled_run("handover-s0"), label="../x")),
-    "'2/up' is missing": lambda: with_weights("handover-s0", **{"2/up": None}),
-    "'bias' is unexpected": lambda: with_weights("handover-s0", bias=np.zeros(1)),
-    "'s_z' has shape (2,), but should have (1,)": lambda: with_weights("handover-s0", s_z=np.ones(2)),
-    "'s_z' is not finite": lambda: with_weights("handover-s0", s_z=np.array([np.nan])),
-    "'s_z' is int64": lambda: with_weights("handover-s0", s_z=np.array([1], np.int64)),
-    "'embedding' has values past": lambda: with_weights("handover-s0", embedding=np.full((256, 64), 1e25)),
-    "'embedding' has a row near 0": lambda: with_weights("handover-s0", embedding=np.full((256, 64), 1e-25)),
+    "'2/up' is missing": lambda: file_with("handover-s0", **{"2/up": None}),
+    "'bias' is unexpected": lambda: file_with("handover-s0", bias=np.zeros(1)),
+    "'s_z' has shape (2,), but should have (1,)": lambda: file_with("handover-s0", s_z=np.ones(2)),
+    "'s_z' is not finite": lambda: file_with("handover-s0", s_z=np.array([np.nan])),
+    "'s_z' is int64": lambda: file_with("handover-s0", s_z=np.array([1], np.int64)),
+    "'embedding' has values past": lambda: file_with("handover-s0", embedding=np.full((256, 64), 1e25)),
+    "'embedding' has a row near 0": lambda: file_with("handover-s0", embedding=np.full((256, 64), 1e-25)),
     "model_seed is not": lambda: encode_run(with_record(bundled_run("handover-s0"), model_seed=7)),
-    "'readout' is missing": lambda: with_weights("handover-s0", readout=None),
-    "'readout' is unexpected": lambda: with_weights("handover-tied-s0", readout=np.ones((256, 64))),
+    "'readout' is missing": lambda: file_with("handover-s0", readout=None),
+    "'readout' is unexpected": lambda: file_with("handover-tied-s0", readout=np.ones((256, 64))),
     "'trace/step' is missing": lambda: encode_run(replace(bundled_run("handover-s0"), trace={})),
 }
 
@@ -113,12 +113,12 @@ def test_runs_that_do_not_belong_together_are_refused(cli, tmp_path, change, cau
 
 def test_a_transposed_array_is_stored_unscrambled(tmp_path):
     run = bundled_run("control-s0")
-    run.weights["0/out"] = run.weights["0/out"].T
+    run = with_weights(run, {"0/out": run.weights["0/out"].T})
     assert (read_run(save_run(tmp_path, run)).weights["0/out"] == run.weights["0/out"]).all()
 
 
 def test_a_run_gives_the_same_bytes_each_time():
-    assert encode_run(bundled_run("whole-s0")) == bundled_file("whole-s0").read_bytes()
+    assert encode_run(bundled_run("upright-s0")) == bundled_file("upright-s0").read_bytes()
 
 
 def test_a_format_1_file_opens_with_its_digest_and_counts_as_trained(cli, tmp_path):
@@ -128,6 +128,16 @@ def test_a_format_1_file_opens_with_its_digest_and_counts_as_trained(cli, tmp_pa
     assert run.digest[:16] in (store / "snapshots/runs.md").read_text(encoding="utf-8")
     assert "already has" in cli("train", "handover-tied", "--store", store, "--seeds", 1, "--steps", 2)[1]
     assert contents(store) == contents(RELEASED)
+
+
+def test_a_format_2_file_opens_with_its_digest_and_counts_as_trained(cli, tmp_path):
+    store = shutil.copytree(FORMAT_2, tmp_path / "runs")
+    (run,) = open_store(store)
+    assert (run.record.format, run.model_seed, run.record.expected, run.checkpoints) == (2, 7, None, [])
+    assert run.condition.changes() == {"readout": "tied", "crops": "whole", "anti": (2.5, 1), "first_seed": 7}
+    assert run.digest[:16] in (store / "snapshots/runs.md").read_text(encoding="utf-8")
+    assert "already has" in cli("train", "--conditions", store / "conditions.toml", "--store", store, "--steps", 2)[1]
+    assert contents(store) == contents(FORMAT_2)
 
 
 @pytest.mark.parametrize(("experiment", "model_seed"), [("ex-2.2.11", 103), ("ex-2.2.9", None)])

@@ -1,19 +1,23 @@
 """A sweep over processes or Dask: what it stores, and what it leaves when something goes wrong."""
 
+import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
-from unittest.mock import patch
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, nullcontext
 
 import psutil
 import pytest
 
-from op1lean_core import Condition, open_store
+from op1lean_core import Condition, InputError, open_store
+from op1lean_core.store.file import read_run
 from op1lean_core.store.folder import Store
-from op1lean_core.tests.helpers import OP1LEAN, bundled_run, call, contents, relabelled, save_run, with_steps
+from op1lean_core.tests.helpers import OP1LEAN, bundled_run, call, contents, copy_runs, relabelled, save_run, with_steps
 from op1lean_core.training.run import Job
 from op1lean_core.training.sweep import sweep
 from op1lean_core.training.workers import Processes
@@ -26,23 +30,14 @@ posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def started(*words):
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
+    # Under nohup, or in the background of a script, Ctrl-C would start out ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([*OP1LEAN, *map(str, words)], env=environment, start_new_session=True, **streams) as process:
+        signal.signal(signal.SIGINT, before)
         try:
             yield process
         finally:
             process.kill()
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    from distributed import LocalCluster
-
-    def start(workers):
-        where = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "scratch")}
-        return LocalCluster(n_workers=workers, threads_per_worker=1, **where)
-
-    with patch.dict(os.environ):  # Dask sets OMP_NUM_THREADS for the whole process.
-        yield start
 
 
 def test_here_and_on_dask_a_failed_job_loses_no_other_and_the_runs_are_the_same(cli, cluster, tmp_path):
@@ -70,7 +65,9 @@ def test_the_same_seed_gives_the_same_file_and_two_sweeps_share_a_store(cli, tmp
 
 
 @pytest.mark.parametrize(("seed", "steps", "succeeds"), [(0, 1, True), (5, 9, False)], ids=["its label", "a recipe"])
-def test_a_run_that_arrives_meanwhile_stays(tmp_path, monkeypatch, seed, steps, succeeds):
+def test_a_run_that_arrives_meanwhile_stays_and_the_finished_one_is_set_aside(
+    tmp_path, monkeypatch, seed, steps, succeeds
+):
     arrival, submit = with_steps(relabelled(bundled_run("handover-s0"), "mine", seed), steps), Processes.submit
 
     def submit_and_be_overtaken(self, job):
@@ -78,7 +75,9 @@ def test_a_run_that_arrives_meanwhile_stays(tmp_path, monkeypatch, seed, steps, 
         return submit(self, job)
 
     monkeypatch.setattr(Processes, "submit", submit_and_be_overtaken)
-    assert sweep(tmp_path, [Job(Condition(name="mine"), 0, 1)], None, None) is succeeds
+    with nullcontext() if succeeds else pytest.raises(InputError, match="1 of 1 runs failed"):
+        sweep(tmp_path, [Job(Condition(name="mine"), 0, 1)], None, None)
+    assert read_run(*tmp_path.glob("set-aside/*/*")).label == "mine-s0"
     (run,) = open_store(tmp_path)
     assert (run.weights["embedding"] == arrival.weights["embedding"]).all()
 
@@ -104,6 +103,36 @@ def test_a_signal_leaves_no_orphan_and_a_usable_store(tmp_path, stop, whom):
         assert (status, output.count("failed: its process died"), stored) in [(2, 1, 3), (0, 0, 4)]
     else:
         assert (status != 0, 1 <= stored < seeds) == (True, True)
+
+
+@posix
+def test_ctrl_c_while_a_worker_starts_stops_the_sweep(cli, tmp_path, monkeypatch):
+    submit = ProcessPoolExecutor.submit
+
+    def interrupted(*args):
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        return submit(*args)
+
+    monkeypatch.setattr(ProcessPoolExecutor, "submit", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        status, _ = cli("train", "handover", "--store", tmp_path, "--steps", 1, "--seeds", 1)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert (status != 0, contents(tmp_path), multiprocessing.active_children()) == (True, {}, [])
+
+
+def test_a_file_that_is_copied_in_mid_sweep_costs_no_finished_run(cli, tmp_path, monkeypatch):
+    submit = Processes.submit
+
+    def submit_and_copy(self, job):
+        shutil.copy(tmp_path / "control-s0.safetensors", tmp_path / "copy.safetensors")
+        return submit(self, job)
+
+    monkeypatch.setattr(Processes, "submit", submit_and_copy)
+    status, output = cli("train", "handover", "--store", copy_runs(tmp_path, "control-s0"), "--steps", 1, "--seeds", 1)
+    (kept,) = tmp_path.glob("set-aside/*/handover-s0.safetensors")
+    assert (status, f"is kept as {kept}" in output, read_run(kept).label) == (2, True, "handover-s0")
 
 
 def test_a_scheduler_with_no_workers_says_so_and_one_that_dies_ends_the_sweep(cluster, tmp_path):
@@ -132,7 +161,7 @@ def test_the_longest_name_trains_with_every_further_key(cli, tmp_path):
     )
     assert cli("train", "--store", tmp_path, "--conditions", tmp_path / "c.toml", "--steps", 2)[0] == 0
     (run,) = open_store(tmp_path)
-    assert (run.record.format, run.model_seed) == (2, 7)
+    assert (run.record.format, run.model_seed) == (3, 7)
     assert run.trace["alpha"][-1, :, 0] == pytest.approx(run.op1_alpha().mean(1), abs=1e-3)
     shown = cli("show", "runs-conditions", "--store", tmp_path)[1]
     assert all(f"{key} = " in shown for key in ("readout", "crops", "anti", "late_bias", "order"))

@@ -6,19 +6,22 @@ import numpy as np
 import pytest
 import torch
 
-from op1lean_core import open_store
+from op1lean_core import load_study, open_store
 from op1lean_core.conditions import Condition, bundled_conditions
 from op1lean_core.grammar.colors import NON_RED, RED
 from op1lean_core.grammar.vocabulary import SYNTAX_TOKENS, TOKEN_GROUPS, colors_of
 from op1lean_core.tests.helpers import bundled_run, contents, copy_runs
+from op1lean_core.training import sweep
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import choose_engine
-from op1lean_core.training.sweep import missing_jobs
+from op1lean_core.training.plan import plan, still_to_do
+from op1lean_core.training.run import Job
 
 
 def test_a_sweep_goes_round_the_conditions_seed_by_seed(tmp_path):
     entries = [entry for entry in bundled_conditions().values() if not entry.followup]
-    labels = [job.label for job in missing_jobs(copy_runs(tmp_path, "control-s0"), entries, None, 4950, None)]
+    jobs = plan(load_study("report"), entries, None, 4950, None)
+    labels = [job.label for job in still_to_do(open_store(copy_runs(tmp_path, "control-s0")), jobs)]
     assert labels[:4] == ["handover-tied-s0", "handover-slot-s0", "handover-s0", "control-s1"]
     assert len(labels) == 53
 
@@ -78,3 +81,38 @@ def test_a_bundled_trace_counts_the_lines_of_its_own_batches_and_ends_at_its_wei
 def test_without_fast_bfloat16_training_is_in_float32(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     assert choose_engine("cpu", 1).products == torch.float32
+
+
+@pytest.mark.parametrize(
+    ("text", "twin"),
+    [
+        ("[renamed]", "handover-s0"),
+        ("[later]\nfirst_seed = 99\nanti_slices = [0, 1, 2, 3, 4]\nterms = { absolute = [0, 0] }", "handover-s0"),
+        ("[a]\nanchor_weight = 0\n[b]\nanchor_weight = 0\ntau = 0.3", "a-s0"),
+    ],
+)
+def test_a_run_that_would_repeat_another_is_refused_before_training(cli, tmp_path, text, twin):
+    (copy_runs(tmp_path, "handover-s0") / "c.toml").write_text(text)
+    status, output = cli("train", "--store", tmp_path, "--conditions", tmp_path / "c.toml")
+    assert (status, f"would repeat {twin}" in output) == (2, True)
+
+
+def test_so_is_one_that_would_repeat_a_run_of_an_extended_study(cli, project):
+    (project / "conditions.toml").write_text('["tau-0.1"]\ntau = 0.1')
+    assert "tau-0.1-s0 would repeat handover-s0" in cli("train")[1]
+
+
+def test_a_device_that_cannot_take_a_step_is_refused_at_once(cli, tmp_path, monkeypatch):
+    def lacks_an_operation(job):
+        raise RuntimeError("index_put_ has no deterministic implementation")
+
+    monkeypatch.setattr(sweep, "find_device", torch.device)
+    monkeypatch.setattr(sweep, "train_run", lacks_an_operation)
+    status, output = cli("train", "control", "--store", tmp_path, "--device", "mps")
+    assert (status, "Can't train on device 'mps': index_put_" in output) == (2, True)
+
+
+def test_a_container_with_one_core_gets_one_worker(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 8)
+    assert sweep._processes([Job(Condition(name="x"), seed, device="cpu") for seed in range(4)], None).capacity == 1

@@ -1,6 +1,7 @@
 """The rules that turn values into verdicts, and the sentences that report them."""
 
 import math
+import re
 from dataclasses import replace
 
 import pytest
@@ -27,7 +28,7 @@ from op1lean_core.analysis.prose import quote
 from op1lean_core.analysis.published import PublishedCell, read_published
 from op1lean_core.analysis.seeds import Estimate
 from op1lean_core.analysis.verdicts import Kind
-from op1lean_core.store.run import Imported
+from op1lean_core.store.record import Imported
 from op1lean_core.studies.followups import f1_arms
 from op1lean_core.tests.helpers import relabelled, store_of, with_record, with_steps
 
@@ -124,7 +125,7 @@ def test_a_claim_that_differs_is_one_sentence_and_is_counted_apart_from_expectat
         Study("s", "", "", [observation], source="the paper"), stand_ins(control=5, handover=7)
     )
     assert [outcome.story for outcome in outcomes if outcome.story] == [
-        "The paper says that both are negative; our rule for that is “rule”, but “b” is 1.5 (7 seeds), "
+        "The paper says that both are negative; our rule for that is “rule”, but the value is 1.5 (7 seeds) for b, "
         "which misses by 1.5."
     ]
     assert findings.tally(outcomes, "the paper") == [
@@ -135,6 +136,50 @@ def test_a_claim_that_differs_is_one_sentence_and_is_counted_apart_from_expectat
     assert findings.holds(outcomes, "the paper") == "The paper does not hold on these runs."
 
 
+@pytest.mark.parametrize(
+    ("agree", "differ", "undecided", "words"),
+    [(4, 0, 0, "holds on"), (3, 1, 0, "mostly holds"), (2, 1, 0, "holds only in part"), (2, 0, 3, "can't say")],
+)
+def test_a_source_mostly_holds_only_at_three_to_one(agree, differ, undecided, words):
+    verdicts = ["reproduced"] * agree + ["differs"] * differ + ["inconclusive"] * undecided
+    outcomes = [findings.Outcome("Q", "", "", True, verdict, "", "", "") for verdict in verdicts]
+    assert re.match(f"(It|These runs) {words}", findings.holds(outcomes, "it"))
+
+
+def test_a_verdict_counts_only_the_seeds_that_its_cell_read(stand_ins):
+    observation = Observation("Q", "", "")
+    two = observation.seed_table("two", "", "", "x")(lambda run: run.seed / 100 if run.seed < 2 else {})
+    derived = observation.table("twice", "", "", ["condition"], {"x": 3})(
+        lambda store: [{"condition": "handover", "x": 2 * two.value(store, "handover")}]
+    )
+    for table in two, derived:
+        observation.statement(table.name, "", ["handover"], table)(
+            lambda store, table=table: [Evidence("x", table.value(store, "handover"), ("handover",), above(5))]
+        )
+    study = Study("s", "", "", [observation], published=[Published("Q-two", "handover", "9.00")])
+    found = study.judgements(observation, stand_ins(handover=7))
+    assert [(each.verdict, each.readings[0].seeds) for each in found] == [("inconclusive", 2)] * 3
+
+
+@pytest.mark.parametrize(("baseline", "verdict"), [(4, "unresolved"), (5, "supported")])
+def test_the_baseline_needs_five_seeds_too(stand_ins, baseline, verdict):
+    observation = Observation("Q", "", "")
+    seed = observation.seed_table("x", "", "", "x")(lambda run: run.model_seed)
+    observation.expect("Higher", seed, "difference", baseline="handover", rule=above(0))
+    assert observation.judgements(stand_ins(handover=baseline, difference=6))[0].verdict == verdict
+
+
+def test_seeds_to_resolve_holds_a_welch_baseline_fixed():
+    baseline = Estimate(0, 5, 0.04)
+    assert seeds_to_resolve(above(0), Estimate(0.1, 5, 0.04, baseline)) is None
+    enough = seeds_to_resolve(above(0), Estimate(0.12, 5, 0.06, baseline))
+    sds = 0.06 * 5**0.5, 0.04 * 5**0.5
+    p = [
+        stats.ttest_ind_from_stats(0.12, sds[0], n, 0, sds[1], 5, equal_var=False).pvalue for n in (enough - 1, enough)
+    ]
+    assert p[0] > 0.05 > p[1]
+
+
 def test_a_comparison_across_origins_says_so(stand_ins):
     store = stand_ins(
         lambda run: run if run.condition.anchor_weight else with_record(run, provenance=ORIGINAL), control=1, handover=1
@@ -143,7 +188,7 @@ def test_a_comparison_across_origins_says_so(stand_ins):
 
 
 def estimate(low, high, seeds=9):
-    return Estimate((low + high) / 2, seeds, (high - low) / 2 / stats.t.ppf(0.975, seeds - 1), seeds - 1)
+    return Estimate((low + high) / 2, seeds, (high - low) / 2 / stats.t.ppf(0.975, seeds - 1))
 
 
 @pytest.mark.parametrize(
@@ -176,9 +221,9 @@ def test_the_rules_whose_bar_comes_from_the_runs():
 
 def test_seeds_to_resolve_is_the_first_count_whose_interval_gives_a_verdict():
     first = next(n for n in range(9, 100) if stats.t.interval(0.95, n - 1, 0.05, 0.1 / math.sqrt(n))[1] < 0.1)
-    assert seeds_to_resolve(within(0.1), Estimate(0.05, 9, 0.1 / 3, 8)) == first
-    assert seeds_to_resolve(within(0.1), Estimate(0, 2, 0.001, 1)) == 5
-    assert seeds_to_resolve(within(0.1), Estimate(0.1, 9, 0.1 / 3, 8)) is None
+    assert seeds_to_resolve(within(0.1), Estimate(0.05, 9, 0.1 / 3)) == first
+    assert seeds_to_resolve(within(0.1), Estimate(0, 2, 0.001)) == 5
+    assert seeds_to_resolve(within(0.1), Estimate(0.1, 9, 0.1 / 3)) is None
 
 
 @pytest.mark.parametrize(
@@ -222,6 +267,7 @@ def test_published_numbers_read_the_same_as_a_spreadsheet_saves_them(tmp_path, s
         ("-0.50", '"1,234"', "p.csv:2: published: '1,234' could be thousands"),
         ("margin", "margn", "p.csv:1: There is no column 'margn'"),
         ("The lean", "The lean, roughly", "p.csv:2: A cell is under no column"),
+        ("The lean\n", '"The lean\nE1-depth,handover,3,0.4,0.15,5" more\n', "p.csv:2: A quote opens here"),
         ("E1-depth", "E1-dept", "p.csv:2: There is no table 'E1-dept'"),
         (",4,", ",,", "p.csv:2: A row of E1-depth is named by condition and slice"),
         (",4,", ",7,", "p.csv:2: E1-depth: There is no slice '7'"),

@@ -13,11 +13,14 @@ import torch
 
 from op1lean_core.allocator import keep_freed_memory
 from op1lean_core.errors import InputError, first_line
-from op1lean_core.torch_settings import changed, plain_float32
+from op1lean_core.torch_settings import plain_float32
+from op1lean_core.user_code import changed
 
 _ONE_AT_A_TIME = threading.Lock()
 _WORTH_COMPILING = 300
 """Fewer steps than this are over before the compiler would be."""
+_SHAPES = 128
+"""A worker compiles again for each depth, readout and mask, and by default it would fail at the ninth."""
 _TUNING = {"size_asserts": False, "compile_threads": 1, "cpp.enable_floating_point_contract_flag": "fast"}
 
 
@@ -37,8 +40,12 @@ def find_device(name: str | None) -> torch.device:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"Can't train on device {name!r}: {first_line(error)}. Try --device cpu.") from error
+        raise cannot_train(name, error) from error
     return device
+
+
+def cannot_train(name: str | None, error: Exception) -> InputError:
+    return InputError(f"Can't train on device {name!r}: {first_line(error)}. Try --device cpu.")
 
 
 def choose_engine(name: str | None, steps: int) -> Engine:
@@ -60,6 +67,7 @@ def choose_engine(name: str | None, steps: int) -> Engine:
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     known = torch._inductor.list_options()
     options: dict[str, Any] = {name: value for name, value in _TUNING.items() if name in known}
+    torch._dynamo.config.recompile_limit = _SHAPES
     return torch.compile(function, dynamic=False, fullgraph=True, options=options)
 
 
@@ -80,7 +88,7 @@ def fast_and_repeatable() -> Iterator[None]:
     These and the compiler belong to the whole process, so threads take turns.
     """
     keep_freed_memory()
-    with _ONE_AT_A_TIME, plain_float32(), torch.enable_grad(), ExitStack() as undo:
+    with _ONE_AT_A_TIME, plain_float32(), torch.enable_grad(), torch.random.fork_rng([]), ExitStack() as undo:
         undo.enter_context(patch.dict(os.environ, {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"} | dict(os.environ)))
         undo.enter_context(changed(torch.utils.deterministic, "fill_uninitialized_memory", False))
         mode = torch.get_deterministic_debug_mode()

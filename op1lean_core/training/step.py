@@ -9,7 +9,6 @@ from torch.nn.functional import cross_entropy
 
 from op1lean_core.anchor.pull import softmin_weights
 from op1lean_core.conditions import Condition
-from op1lean_core.errors import blaming, defined_at
 from op1lean_core.grammar.vocabulary import OP1, PAD_TOKEN, SYNTAX_TOKENS, TOKEN_GROUPS
 from op1lean_core.loss.schedules import Moment
 from op1lean_core.loss.terms import BUILT_IN, Step, Term
@@ -18,6 +17,7 @@ from op1lean_core.model.backend.layouts import Long
 from op1lean_core.model.ngpt import AXIS, Model, rescale
 from op1lean_core.training.batches import Batch
 from op1lean_core.training.engine import Engine, compiled
+from op1lean_core.user_code import blaming, defined_at
 
 _CLEANED_ROWS = np.concatenate([TOKEN_GROUPS["non-red"], SYNTAX_TOKENS])
 

@@ -3,8 +3,8 @@
 import logging
 import math
 import multiprocessing
-import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -12,14 +12,16 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
+from types import ModuleType
 from typing import Any, Protocol
 
 import torch
 
 from op1lean_core.errors import InputError, first_line
 from op1lean_core.training.run import Job, train_run
+from op1lean_core.user_code import exit_at_once
 
-Trained = Future[tuple[bytes, str]]
+Pending = Future[tuple[bytes, str]]
 News = tuple[str, int | str]
 """A run's label, and its steps so far or a line to say."""
 _PATIENCE = 10
@@ -29,7 +31,7 @@ _PATIENCE = 10
 class Workers(Protocol):
     capacity: float
 
-    def submit(self, job: Job) -> Trained: ...
+    def submit(self, job: Job) -> Pending: ...
 
     def news(self) -> Iterator[News]: ...
 
@@ -42,11 +44,11 @@ class Processes:
     A process goes on to further runs, which saves it importing and compiling again.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, cores: int) -> None:
         self.capacity: float = count
-        self._slots = [_Slot(max(torch.get_num_threads() // count, 1)) for _ in range(count)]
+        self._slots = [_Slot(max(cores // count, 1)) for _ in range(count)]
 
-    def submit(self, job: Job) -> Trained:
+    def submit(self, job: Job) -> Pending:
         return next(slot for slot in self._slots if slot.future is None or slot.future.done()).submit(job)
 
     def news(self) -> Iterator[News]:
@@ -63,11 +65,11 @@ class _Slot:
     def __init__(self, threads: int) -> None:
         self._threads, self._context = threads, multiprocessing.get_context("spawn")
         self.inbox, self._outbox = self._context.Pipe(duplex=False)
-        self.future: Trained | None = None
+        self.future: Pending | None = None
         self._pool: ProcessPoolExecutor | None = None
         self._processes: set[Any] = set()
 
-    def submit(self, job: Job) -> Trained:
+    def submit(self, job: Job) -> Pending:
         if self._pool:
             with suppress(BrokenProcessPool):
                 self.future = self._pool.submit(_train_here, job)
@@ -75,9 +77,11 @@ class _Slot:
             self.close()
         others = set(multiprocessing.active_children())
         self._pool = ProcessPoolExecutor(1, self._context, _start_worker, (self._threads, self._outbox))
-        with _deaf_to_ctrl_c():
-            self.future = self._pool.submit(_train_here, job)
-        self._processes = set(multiprocessing.active_children()) - others
+        try:
+            with _starting_a_worker():
+                self.future = self._pool.submit(_train_here, job)
+        finally:
+            self._processes = set(multiprocessing.active_children()) - others
         return self.future
 
     def close(self) -> None:
@@ -88,11 +92,17 @@ class _Slot:
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """A process that starts in this block inherits that, and so leaves Ctrl-C to the sweep."""
+def _starting_a_worker() -> Iterator[None]:
+    """The worker inherits a blocked Ctrl-C, and so leaves that to the sweep, which gets it when this block ends.
+
+    It is also told of no main script, which it would run again.
+    """
     with ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():
-            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        undo.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
+        sys.modules["__main__"] = ModuleType("__main__")
+        if sys.platform != "win32":
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
 
 
@@ -102,6 +112,7 @@ _outbox: Connection
 def _start_worker(threads: int, outbox: Connection) -> None:
     global _outbox
     _outbox = outbox
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     torch.set_num_threads(threads)
     threading.Thread(target=_end_with_the_sweep, daemon=True).start()
 
@@ -109,7 +120,7 @@ def _start_worker(threads: int, outbox: Connection) -> None:
 def _end_with_the_sweep() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
-        os._exit(1)
+        exit_at_once(1)
 
 
 def _train_here(job: Job) -> tuple[bytes, str]:
@@ -138,7 +149,7 @@ class Cluster:
             self._undo = undo.pop_all()
         self._executor = self._client.get_executor(pure=False)
 
-    def submit(self, job: Job) -> Trained:
+    def submit(self, job: Job) -> Pending:
         self._check_connected()
         return self._executor.submit(train_run, job)
 

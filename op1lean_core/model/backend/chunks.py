@@ -94,8 +94,9 @@ def whole_lines(tokens: np.ndarray, positions: np.ndarray, newline_mask: bool) -
     return everything.split(_count(tokens.size))
 
 
-def room_for(lines: int, length: int, shape: tuple[int, ...]) -> np.ndarray:
+def room_for(tokens: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """An empty (line, position, *shape) array, in the order in memory that those parts' layouts have."""
+    lines, length = tokens.shape
     if length <= LINE:
         return np.moveaxis(np.empty((*shape, length, lines), np.float32), (-1, -2), (0, 1))
     return np.moveaxis(np.empty((*shape, lines, length), np.float32), (-2, -1), (0, 1))

@@ -117,7 +117,7 @@ def _odds(cosines: Tensor, gain: Tensor, mask: Tensor, dim: int) -> Tensor:
 
 def attend_by_products(q: Tensor, k: Tensor, v: Tensor, gain: Tensor, mask: Tensor, operands: torch.dtype) -> Tensor:
     """softmax(gain·k·q + mask)·v, for (head, sequence, feature, position) arrays and a (sequence, key, query) mask."""
-    if q.requires_grad:
+    if any(x.requires_grad for x in (q, k, v, gain)):
         q, k, v = (x.to(operands).contiguous() for x in (q, k, v))
         return _Attention.apply(q, k, v, gain, mask).to(gain.dtype)
     queries = q.shape[-1]

@@ -19,12 +19,25 @@ from op1lean_core import (
     Rule,
     Run,
     Store,
+    below,
+    joined,
     listing,
     probe_lines,
     within,
 )
 from op1lean_core.studies.followups.placements import BOTH, PLACEMENTS, placed_alpha
-from op1lean_core.studies.report.common import CONTROL, HANDOVER, INTERVALS, REPORTED, SLOT, mix_means
+from op1lean_core.studies.report.common import (
+    CONTROL,
+    HANDOVER,
+    INTERVALS,
+    REPORTED,
+    SLOT,
+    UNSURE,
+    all_of,
+    as_far_as_known,
+    estimate,
+    mix_means,
+)
 from op1lean_core.studies.report.e3_readout import gap
 from op1lean_core.studies.report.runs import mean_accuracy
 
@@ -130,6 +143,11 @@ def _in_context(arm: str, store: Store) -> str:
     return f"in context it leans {way[differences.sign(store, arm, CONTEXT_LEAN)]} handover"
 
 
+def _note(arm: str, store: Store) -> str:
+    noise = "a wider interval reaches this rule's bar sooner, so it rewards noise; it is kept as it was fixed"
+    return joined(_in_context(arm, store), noise if arm in (NO_ANSWER, PROMPT) else "")
+
+
 _SPAN = "the answer position is what the whole-line span adds"
 for _arm, _claim, _quantity, _rule, _baseline, _also in (
     (CLEAN, "the lean falls toward tied's", LEAN, _FALLS, HANDOVER, []),
@@ -140,8 +158,8 @@ for _arm, _claim, _quantity, _rule, _baseline, _also in (
     (SKIP_CUT, "the route through cut lines is small", LEAN, _UNMOVED, HANDOVER, []),
     (MASK, "the readout's use of e₁ at the answer changes", AT_ANSWER, _MOVES, HANDOVER, []),
 ):
-    _note = partial(_in_context, _arm)
-    F1.expect(f"{_arm}: {_claim}", arms, _arm, _quantity, rule=_rule, baseline=_baseline, also_reads=_also, note=_note)
+    _says = partial(_note, _arm)
+    F1.expect(f"{_arm}: {_claim}", arms, _arm, _quantity, rule=_rule, baseline=_baseline, also_reads=_also, note=_says)
 
 
 @F1.figure(
@@ -159,22 +177,51 @@ def _others(plot: Plot) -> None:
     plot.intervals(differences, panels, REPORTED, one_scale=False)
 
 
-@F1.finding
-def finding(store: Store) -> str:
-    names = [name for name in differences.conditions(store) if name not in REPORTED]
-    if not (names := [name for name in names if "95% low" in differences.row(store, name, LEAN)]):
-        raise MissingError("the store has no arm with two seeds or more that can be compared with handover")
+def _compared(store: Store) -> list[str]:
+    if not (names := [name for name in differences.conditions(store) if name not in REPORTED]):
+        raise MissingError("the store has no arm that can be compared with handover")
+    return names
 
-    def ways(quantity: str) -> str:
-        changes = {name: f"{name} ({differences.say(store, name, quantity)})" for name in names}
-        words = {-1: "lower on", 1: "higher on", 0: "not clearly changed on"}
-        by_sign = {sign: [name for name in names if differences.sign(store, name, quantity) == sign] for sign in words}
-        return "; ".join(
-            f"{words[sign]} {listing(map(changes.get, found))}" for sign, found in by_sign.items() if found
-        )
 
-    first, in_context = (arms.say(store, HANDOVER, quantity) for quantity in LEANS)
-    return (
-        f"With op1 first, handover leans {first}, and the lean is {ways(LEAN)}. "
-        f"In context, handover leans {in_context}, and it is {ways(CONTEXT_LEAN)}."
+def remedy(store: Store) -> str:
+    """Whether any arm's lean is near 0 in both placements, and the lowest in each."""
+    names = _compared(store)
+    gone = {name: all_of(*(arms.lies(store, within(0.1), name, lean) for lean in LEANS)) for name in names}
+    answer = "No arm removes the lean" if set(gone.values()) == {False} else UNSURE
+    if any(gone.values()):
+        answer = f"The lean is gone on {listing(name for name in names if gone[name])}"
+    said = []
+    for lean, placed in zip(LEANS, ("With op1 first", "In context"), strict=True):
+        best = min(names, key=lambda name: arms.value(store, name, lean))
+        levels = (estimate(arms, store, name, lean) for name in (HANDOVER, best))
+        said.append(f"{placed} it is {next(levels)} on handover, and at its lowest {next(levels)}, on {best}.")
+    return " ".join([f"{answer}.", *said])
+
+
+def labeller(store: Store) -> str:
+    """The report's question is half about handover-slot, which leans less."""
+    first, in_context = (estimate(differences, store, SLOT, lean) for lean in LEANS)
+    only_first = all_of(
+        differences.lies(store, below(0), SLOT, LEAN), differences.lies(store, within(0.05), SLOT, CONTEXT_LEAN)
     )
+    said = (
+        f"The slot labeller (handover-slot) changes the lean by {first} with op1 first, and by {in_context} in context"
+    )
+    return f"{said}, so the labeller's effect is there only with op1 first." if only_first else f"{said}."
+
+
+def _changes(store: Store) -> str:
+    words, said = {True: "a fall", False: "a rise", None: "unclear"}, []
+    for lean, placed in zip(LEANS, ("with op1 first", "in context"), strict=True):
+        ways = []
+        for way, word in words.items():
+            names = [name for name in _compared(store) if differences.lies(store, below(0), name, lean) is way]
+            if names:
+                ways.append(f"{word} for {listing(f'{n} at {estimate(differences, store, n, lean)}' for n in names)}")
+        said.append(f"The change from handover {placed} is {'; '.join(ways)}.")
+    return " ".join(said)
+
+
+@F1.finding
+def _finding(store: Store) -> str:
+    return as_far_as_known(store, remedy, _changes, labeller)

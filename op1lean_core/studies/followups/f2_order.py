@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from op1lean_core import COLOR_GROUPS, Cells, MissingError, Observation, Plot, Run, Store, cells
-from op1lean_core.studies.report.common import HANDOVER, TIED, readout_gap
+from op1lean_core import COLOR_GROUPS, Cells, MissingError, Observation, Plot, Run, Store, above, cells
+from op1lean_core.studies.report.common import HANDOVER, TIED, answered, estimate, readout_gap
 
 F2 = Observation(
     "F2",
@@ -73,8 +73,7 @@ def _order(plot: Plot) -> None:
     for ax, name in zip(plot.panels(len(names), 3, 1.8, share=True, narrow_columns=2), names, strict=True):
         for curve, color in zip(CURVES, ("#2f80d8", "#e03c3c"), strict=True):
             plot.bands(curves, curve, ax=ax, conditions=[name], color=color, label=curve)
-        ax.set_title(name)
-        ax.locator_params(nbins=3)
+        ax.set_title(plot.label(name))
 
 
 @F2.finding
@@ -82,10 +81,9 @@ def _finding(store: Store) -> str:
     present = halves.conditions(store)
     if not (names := [name for name in (HANDOVER, TIED) if name in present] or present[:1]):
         raise MissingError("the store has no anchored run with a training trace")
-    first = {1: "the gap comes first", -1: "the lean comes first", 0: "neither clearly comes first"}
     each = [
-        f"On {name} {first[halves.sign(store, name, LEAD)]}: the gap's lead is "
-        f"{halves.say(store, name, LEAD, interval=True)} steps."
+        f"{answered(halves.lies(store, above(0), name, LEAD), 'Before', 'After')}, on {name}: the gap is half way "
+        f"{estimate(halves, store, name, LEAD)} steps ahead of the lean."
         for name in names
     ]
     return " ".join([*each, "The measure was chosen after seeing the curves."])

@@ -1,14 +1,15 @@
 """F3: the pull that op1 really received in training, beside E7's estimate of it."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from op1lean_core import (
-    BLOCKS,
+    LAST,
     LINE_CLASSES,
+    MIN_SEEDS,
     RED_ANSWER,
-    SLICES,
     VISITS,
     MissingError,
     Observation,
@@ -17,7 +18,7 @@ from op1lean_core import (
     Run,
     Store,
 )
-from op1lean_core.studies.report.common import HANDOVER
+from op1lean_core.studies.report.common import HANDOVER, answered
 from op1lean_core.studies.report.e7_labeller import OTHER_CONCEPTS, STUDIED, group_shares, share_scale, studied_lines
 
 F3 = Observation(
@@ -43,7 +44,7 @@ def _pooled(store: Store) -> Iterator[tuple[str, Sequence[Run], np.ndarray, np.n
     "op1's share of the pull on E7's group, in training",
     "Labelled training lines of any op with two non-red operands and a red answer, pooled over steps and seeds. "
     "The estimate is E7's, from the final weights and its probe lines: on whole lines, and over crops for all. "
-    + OTHER_CONCEPTS,
+    "Only the slices that a condition anchors are here. " + OTHER_CONCEPTS,
     ("condition", "seen", "slice"),
     {"lines": 0, "in training": 5, "estimate": 5},
 )
@@ -53,7 +54,7 @@ def pull(store: Store) -> Iterator[Row]:
         by_op = np.mean([group_shares(run, RED_ANSWER) for run in runs], 0)
         estimates = dict(zip(("whole", "all"), np.average(by_op, 1, counts), strict=True))
         for visit in np.flatnonzero(lines[:, 0]):
-            for at in range(SLICES):
+            for at in runs[0].condition.anchored:
                 row = {"condition": name, "seen": SEEN[visit], "slice": at, "lines": lines[visit, 0]}
                 row["in training"] = received[visit, 0, at] / lines[visit, 0]
                 yield row | ({"estimate": estimates[SEEN[visit]][at]} if SEEN[visit] in estimates else {})
@@ -63,12 +64,15 @@ def pull(store: Store) -> Iterator[Row]:
     "classes",
     "Where op1's pull came from",
     "Labelled training lines by class, pooled over steps and seeds, at the last block: op1's share of a line's pull, "
-    f"and the class's part of all the pull that op1 received. {OTHER_CONCEPTS}",
+    "and the class's part of all the pull that op1 received. Runs that don't anchor the last block have none there. "
+    + OTHER_CONCEPTS,
     ("condition", "class"),
     {"lines": 0, "op1's share": 5, "part of op1's pull": 5},
 )
 def classes(store: Store) -> Iterator[Row]:
-    for name, _, lines, received in _pooled(store):
+    for name, runs, lines, received in _pooled(store):
+        if runs[0].condition.blocks not in runs[0].condition.anchored:
+            continue
         counts, pulls = lines[-1], received[-1, :, -1]
         for kind in np.flatnonzero(counts):
             row = {"condition": name, "class": LINE_CLASSES[kind], "lines": counts[kind]}
@@ -84,11 +88,17 @@ def classes(store: Store) -> Iterator[Row]:
 def _real_pull(plot: Plot) -> None:
     for ax, seen in zip(plot.panels(2, 2, 3.4, share=True, narrow_columns=2), ("whole", "all"), strict=True):
         for name in pull.conditions(plot.store):
-            if pull.has(plot.store, name, seen, 0):
-                look, rows = plot.look(name), [pull.row(plot.store, name, seen, at) for at in range(SLICES)]
-                real, estimate = ([row[column] for row in rows] for column in ("in training", "estimate"))
-                ax.plot(real, color=look.color, marker=look.marker, markersize=4, label=name, gid=f"real {name}")
-                ax.plot(estimate, "--", color=look.color, linewidth=1, gid=f"estimate {name}")
+            look, rows = plot.look(name), pull.grid(plot.store).rows
+            if rows := [row for row in rows if (row["condition"], row["seen"]) == (name, seen)]:
+                at, real, estimate = ([row[column] for row in rows] for column in ("slice", "in training", "estimate"))
+                style: dict[str, Any] = {
+                    "color": look.color,
+                    "marker": look.marker,
+                    "markersize": 4,
+                    "label": plot.label(name),
+                }
+                ax.plot(at, real, gid=f"real {name}", **style)
+                ax.plot(at, estimate, "--", color=look.color, linewidth=1, gid=f"estimate {name}")
         share_scale(ax)
         ax.set_title(f"{seen} lines")
 
@@ -98,5 +108,12 @@ def _finding(store: Store) -> str:
     if not (names := pull.conditions(store)):
         raise MissingError("no run's trace has a line that its red answer labelled")
     name = HANDOVER if HANDOVER in names else names[0]
-    real, estimate = (pull.say(store, name, "all", BLOCKS, column=column) for column in ("in training", "estimate"))
-    return f"In {name}'s training, op1 took {real} of these lines' pull at the last block. E7 estimates {estimate}."
+    columns = "in training", "estimate"
+    real, estimate = (pull.value(store, name, "all", LAST, column=column) for column in columns)
+    near = real / 2 <= estimate <= 2 * real if len(store.conditions[name]) >= MIN_SEEDS else None
+    took, guess = (pull.say(store, name, "all", LAST, column=column) for column in columns)
+    return (
+        f"{answered(near, 'To within a factor of two', 'No')}: in {name}'s training, op1 took a share of {took} of "
+        f"these lines' pull at the last block, and E7 estimates {guess}. Both are pooled over seeds, and have no "
+        "interval."
+    )

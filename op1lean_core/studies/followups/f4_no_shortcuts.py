@@ -3,18 +3,18 @@
 import numpy as np
 
 from op1lean_core import (
-    BLOCKS,
+    LAST,
     LINE,
     OP,
     OP_TOKENS,
     OPS,
     RED_ANSWER,
-    SLICES,
     Cells,
     Observation,
     Plot,
     Run,
     Store,
+    above,
     after_others,
     all_pair_groups,
     cells,
@@ -23,13 +23,13 @@ from op1lean_core import (
     shared,
 )
 from op1lean_core.studies.followups.placements import placed_alpha
-from op1lean_core.studies.report.common import INTERVALS, NOT_KNOWN, REPORTED, foremost
+from op1lean_core.studies.report.common import INTERVALS, NOT_KNOWN, REPORTED, answered, estimate, foremost
 from op1lean_core.studies.report.e7_labeller import OTHER_CONCEPTS
 
 F4 = Observation(
     "F4",
     "E7 without its shortcuts",
-    "Do the lean and op1's share hold on all answer-labelled pairs, and with other lines before them?",
+    "Is there still a lean, and a pull on op1, when other lines come before, as they do in training?",
     "The report reads each line alone, and takes the lines before it in a training window to make no difference.",
 )
 PLACED, SEEN = ("alone", "after others"), ("whole", "over crops")
@@ -69,7 +69,11 @@ def _shares(run: Run) -> np.ndarray:
     digits=5,
 )
 def shares(run: Run) -> Cells:
-    return cells(_shares(run).mean(-1), PLACED, SEEN, range(SLICES)) if run.condition.concept == "red" else {}
+    return (
+        cells(_shares(run).mean(-1), PLACED, SEEN, range(run.condition.blocks + 1))
+        if run.condition.concept == "red"
+        else {}
+    )
 
 
 @F4.seed_table(
@@ -97,25 +101,28 @@ def by_op(run: Run) -> Cells:
     ("placed", "slice"),
 )
 def placed_lean(run: Run) -> Cells:
-    return cells(placed_alpha(run).mean(-1), PLACED, range(SLICES))
+    return cells(placed_alpha(run).mean(-1), PLACED, range(run.condition.blocks + 1))
 
 
 @F4.figure(placed_lean, f"The lean, for a line alone and after others. {INTERVALS}")
 def _lean(plot: Plot) -> None:
-    plot.intervals(placed_lean, {placed: [placed, BLOCKS] for placed in PLACED}, REPORTED)
+    plot.intervals(placed_lean, {placed: [placed, LAST] for placed in PLACED}, REPORTED)
 
 
 @F4.figure(shares, f"op1's share of the pull over crops at the last block, alone and after others. {INTERVALS}")
 def _over_crops(plot: Plot) -> None:
-    plot.intervals(shares, {placed: [placed, "over crops", BLOCKS] for placed in PLACED}, REPORTED)
+    plot.intervals(shares, {placed: [placed, "over crops", LAST] for placed in PLACED}, REPORTED)
 
 
 @F4.finding
 def _finding(store: Store) -> str:
     name = foremost(store)
-    alone, after = (placed_lean.say(store, name, placed, BLOCKS, interval=True) for placed in PLACED)
-    lean = f"On {name} the lean is {alone} for a line alone, and {after} after other lines."
+    alone, after = (estimate(placed_lean, store, name, placed, LAST) for placed in PLACED)
+    answer = answered(placed_lean.lies(store, above(0.05), name, PLACED[1], LAST), "There is", "There is hardly a lean")
+    lean = f"{answer}: on {name} the lean is {after} after other lines, against {alone} for a line alone."
     if name not in shares.conditions(store):
         return lean
-    alone, after = (shares.say(store, name, placed, "over crops", BLOCKS) for placed in PLACED)
-    return f"{lean} Over crops, op1's share of the pull is {alone} and {after}."
+    alone, after = (estimate(shares, store, name, placed, "over crops", LAST) for placed in PLACED)
+    return (
+        f"{lean} On all the lines that only a red answer labels, op1's share of the pull is {after}, against {alone}."
+    )

@@ -11,14 +11,16 @@ from op1lean_core import (
     Plot,
     Run,
     Store,
+    below,
     cells,
     colors_of,
     once,
     probe_lines,
     project_out,
     shared,
+    within,
 )
-from op1lean_core.studies.report.common import CONTROL, INTERVALS, REPORTED, foremost
+from op1lean_core.studies.report.common import CONTROL, INTERVALS, REPORTED, UNSURE, estimate, foremost
 
 F5 = Observation(
     "F5",
@@ -67,17 +69,28 @@ def _cost(plot: Plot) -> None:
         ax.set_xlabel("change")
 
 
+def harm(store: Store) -> str:
+    name = foremost(store)
+    red, spared = (
+        cost.lies(store, below(-0.1), name, RED_OP1, "change"),
+        cost.lies(store, within(0.02), name, PLAIN, "change"),
+    )
+    harmed = {(True, True): "red lines, and hardly any others", (True, False): "red and non-red lines"}
+    harmed |= {(False, True): "neither red nor non-red lines much", (False, False): "non-red lines too"}
+    answer = UNSURE if red is None or spared is None else f"Taking e₁ out at op1 harms {harmed[red, spared]}"
+    return (
+        f"{answer}: on {name}, accuracy changes by {estimate(cost, store, name, RED_OP1, 'change')} where op1 is red, "
+        f"and by {estimate(cost, store, name, PLAIN, 'change')} on non-red lines."
+    )
+
+
 @F5.finding
 def _finding(store: Store) -> str:
     name = foremost(store)
-    plain, op1, op2 = (cost.say(store, name, group, "change") for group in GROUPS)
-    said = (
-        f"On {name}, accuracy changes by {op1} where op1 is red, by {op2} where only op2 is, and by {plain} on "
-        "non-red lines."
-    )
+    said = f"{harm(store)} Where only op2 is red, it changes by {estimate(cost, store, name, RED_OP2, 'change')}."
     if CONTROL not in store.conditions:
         return f"{said} The store has no control runs, which would show what losing any coordinate costs."
     if name == CONTROL:
         return said
-    on_control = cost.say(store, CONTROL, PLAIN, "change", interval=True)
+    on_control = estimate(cost, store, CONTROL, PLAIN, "change")
     return f"{said} On control, which has no anchor, the same edit changes non-red lines by {on_control}."

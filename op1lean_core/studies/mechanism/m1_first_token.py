@@ -17,6 +17,7 @@ from op1lean_core import (
     Row,
     Run,
     Store,
+    below,
     bundled_conditions,
     cells,
     colors_of,
@@ -29,7 +30,7 @@ from op1lean_core import (
     training_lines,
 )
 from op1lean_core.studies.followups.placements import BOTH, FIRST, IN_CONTEXT, PLACEMENTS
-from op1lean_core.studies.report.common import COLUMNS, HANDOVER, REPORTED, before_syntax
+from op1lean_core.studies.report.common import COLUMNS, HANDOVER, REPORTED, answered, before_syntax, estimate
 from op1lean_core.studies.report.e7_labeller import run_name
 
 M1 = Observation(
@@ -161,11 +162,11 @@ def _roles(plot: Plot) -> None:
 
 @M1.finding
 def _finding(store: Store) -> str:
-    chances = listing(following.say(store, HANDOVER, FIRST, word) for word in SYNTAX_GROUPS)
-    verdict = "No" if following.value(store, HANDOVER, FIRST, "op words") < 0.5 else "Mostly"
+    chances = listing(f"{estimate(following, store, HANDOVER, FIRST, word)} to {word}" for word in SYNTAX_GROUPS)
+    answer = answered(following.lies(store, below(0.5), HANDOVER, FIRST, "op words"), "No", "Mostly")
     return (
-        f"{verdict}: after a first color, handover gives an op word, = and ⏎ chances of {chances}; in context it gives "
-        f"an op word {following.say(store, HANDOVER, IN_CONTEXT, 'op words')}. On "
+        f"{answer}: only an op word can follow op1, and after a first color handover gives chances of {chances}. In "
+        f"context it gives op words {estimate(following, store, HANDOVER, IN_CONTEXT, 'op words')}. On "
         f"{hidden.value(store, 'any', 'hidden'):.1%} of labelled visits, the window hides every token that drew the "
         "label."
     )

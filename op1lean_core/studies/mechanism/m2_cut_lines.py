@@ -2,29 +2,30 @@
 
 from collections.abc import Iterator
 
-from op1lean_core import MissingError, Observation, Plot, Row, Run, Store, above, below, listing, within
+from op1lean_core import Observation, Plot, Row, Run, Store, above, below, listing, within
 from op1lean_core.studies.followups.f1_arms import SKIP_CUT
-from op1lean_core.studies.mechanism.arms import (
-    CUT_ARMS,
+from op1lean_core.studies.followups.placements import (
     DEFINED,
     FIVE_SLICES,
     N_CONTEXT,
     N_FIRST,
     RED_CONTEXT,
     RED_FIRST,
-    UNTRIED,
-    fared,
     leans,
 )
-from op1lean_core.studies.report.common import HANDOVER, INTERVALS
+from op1lean_core.studies.mechanism.arms import CUT_ARMS, UNTRIED, fared
+from op1lean_core.studies.report.common import HANDOVER, INTERVALS, UNSURE, all_of, as_far_as_known, estimate
 
 M2 = Observation(
     "M2",
     "Cut lines",
     "Is the lean made by the pull on lines that a window cuts?",
     "Where a line's start is cut, the pull lands on the window's first color; where its end is cut, on op1 in context. "
-    "So closing the first route should lower N with op1 first, and closing the second should lower it in context.",
+    "So closing the first route should lower N with op1 first, and closing the second should lower it in context. "
+    "The route through cut lines is the source project's: its ex-2.2.15 showed it for an anchored op, and saw part of "
+    "it for red on two seeds.",
 )
+_WHOLE = "whole"
 _SOURCE = {HANDOVER: 0.232, "whole": 0.165, "cut-only": 0.083}
 
 
@@ -76,26 +77,33 @@ def _differences(plot: Plot) -> None:
     plot.intervals(differences, panels, [SKIP_CUT])
 
 
-def routes(store: Store) -> str:
-    """What closing each route does to N."""
-    cuts = {"with-start": "whose start is cut", SKIP_CUT: "cut before the answer", "whole": "cut at either end"}
-    said = [
-        f"{listing(differences.say(store, arm, n) for n in (N_FIRST, N_CONTEXT))} for lines {cut} ({arm})"
-        for arm, cut in cuts.items()
-        if arm in differences.conditions(store)
-    ]
-    if not said:
-        raise MissingError(f"the store has no {listing(cuts, 'or')} runs that can be compared with handover")
-    first, in_context = (arms.say(store, HANDOVER, n) for n in (N_FIRST, N_CONTEXT))
+def cut_lines(store: Store) -> str:
+    """Whether the lean falls when only whole lines are pulled, and whether it goes."""
+    both = N_FIRST, N_CONTEXT
+    falls = all_of(*(differences.lies(store, below(0), _WHOLE, n) for n in both))
+    gone = all_of(*(arms.lies(store, below(0.05), _WHOLE, n) for n in both))
+    answer = {True: "Cut lines make it", False: "Cut lines make part of it", None: "Cut lines add to it"}[gone]
+    if not falls:
+        answer = UNSURE if falls is None else "Cut lines don't make it"
+    first, in_context = (estimate(arms, store, HANDOVER, n) for n in both)
+    changes = (estimate(differences, store, _WHOLE, n) for n in both)
     return (
-        f"On handover, the standard recipe, non-red colors lean {first} with op1 first and {in_context} after other "
-        f"lines. Dropping the pull changes those two by {'; by '.join(said)}."
+        f"{answer}: on handover the non-red colors lean {first} with op1 first and {in_context} in context, and "
+        f"pulling only whole lines changes those by {listing(changes)}."
     )
+
+
+def _routes(store: Store) -> str:
+    said = []
+    for arm, cut in ("with-start", "whose start is cut"), (SKIP_CUT, "that are cut before the answer"):
+        first, in_context = (estimate(differences, store, arm, n) for n in (N_FIRST, N_CONTEXT))
+        said.append(f"Sparing the lines {cut} ({arm}) changes it by {first} first, and by {in_context} in context.")
+    return " ".join(said)
 
 
 @M2.finding
 def _finding(store: Store) -> str:
     red = {arm: min(arms.value(store, arm, q) for q in (RED_FIRST, RED_CONTEXT)) for arm in arms.conditions(store)}
     lost = [arm for arm, alpha in red.items() if alpha < 0.9]
-    warning = f" Red's own α at op1 is under 0.9 on {listing(lost)}, so a low lean there is no remedy." * bool(lost)
-    return f"{routes(store)} {fared(M2.judgements(store))}{warning}"
+    warning = f" Red's own α at op1 is under 0.9 on {listing(lost)}, so a low lean there is no remedy." if lost else ""
+    return f"{as_far_as_known(store, cut_lines, _routes)} {fared(M2.judgements(store))}{warning}"

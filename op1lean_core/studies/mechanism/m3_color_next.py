@@ -1,10 +1,11 @@
 """M3: whether a state leans because it is a color, or because a syntax word comes next."""
 
 from op1lean_core import ROLES, TOKEN_GROUPS, Cells, Observation, Plot, Run, Store, below, cells, within
-from op1lean_core.studies.followups.placements import IN_CONTEXT, PLACEMENTS
-from op1lean_core.studies.mechanism.arms import DEFINED, N_CONTEXT, POSTFIX, fared, leans
+from op1lean_core.studies.followups.f1_arms import CLEAN
+from op1lean_core.studies.followups.placements import DEFINED, IN_CONTEXT, N_CONTEXT, PLACEMENTS, leans
+from op1lean_core.studies.mechanism.arms import POSTFIX, fared
 from op1lean_core.studies.mechanism.m1_first_token import by_role
-from op1lean_core.studies.report.common import COLUMNS, HANDOVER
+from op1lean_core.studies.report.common import COLUMNS, HANDOVER, answered, as_far_as_known, estimate
 from op1lean_core.studies.report.e3_readout import groups
 
 M3 = Observation(
@@ -17,9 +18,9 @@ M3 = Observation(
 _COMPARED = (HANDOVER, POSTFIX)
 
 
-@M3.seed_table("lean", "The lean in each order", DEFINED, "α", ("quantity",))
+@M3.seed_table("lean", "The lean in each order, and with a clean readout", DEFINED, "α", ("quantity",))
 def lean(run: Run) -> dict[str, float]:
-    return leans(run) if run.condition.name in _COMPARED else {}
+    return leans(run) if run.condition.name in (*_COMPARED, CLEAN) else {}
 
 
 differences = M3.differences("differences", lean, HANDOVER)
@@ -52,11 +53,32 @@ def _roles(plot: Plot) -> None:
         plot.seed_columns(table, ax=ax)
 
 
+def next_word(store: Store) -> str:
+    matters = differences.lies(store, below(-0.05), POSTFIX, N_CONTEXT)
+    return (
+        f"{answered(matters, 'What comes next matters', 'What comes next hardly matters')}: if a color follows op1 "
+        f"(postfix), the non-red lean in context is {estimate(lean, store, POSTFIX, N_CONTEXT)}, against handover's "
+        f"{estimate(lean, store, HANDOVER, N_CONTEXT)}."
+    )
+
+
+def not_the_readout(store: Store) -> str:
+    """The account has the readout as the reason. Two readings bear on that."""
+    removes = lean.lies(store, within(0.05), CLEAN, N_CONTEXT)
+    opening = "The lean needs the readout." if removes else "That the readout is the reason is not shown."
+    op2, answer = (estimate(roles, store, HANDOVER, role) for role in ("op2", "answer"))
+    return (
+        f"{opening} Holding its rows off the axis (readout-clean) changes the non-red "
+        f"lean in context by {estimate(differences, store, CLEAN, N_CONTEXT)}; and op2 and the answer, which come "
+        f"before syntax words too, have an α in context of {op2} and {answer} on handover's non-red lines."
+    )
+
+
+def _by_role(store: Store) -> str:
+    op2, op = (estimate(roles, store, POSTFIX, role) for role in ("op2", "op"))
+    return f"Under postfix, α is {op2} at op2, a color before syntax, and {op} at the op word, syntax before syntax."
+
+
 @M3.finding
 def _finding(store: Store) -> str:
-    op1, op2, op = (roles.say(store, POSTFIX, role) for role in ("op1", "op2", "op"))
-    return (
-        f"In context under postfix, α on non-red lines is {op1} at op1, a color before a color; {op2} at op2, a color "
-        f"before syntax; and {op} at the op word, syntax before syntax. On handover it is "
-        f"{roles.say(store, HANDOVER, 'op1')} at op1. {fared(M3.judgements(store))}"
-    )
+    return f"{as_far_as_known(store, next_word, _by_role, not_the_readout)} {fared(M3.judgements(store))}"

@@ -8,7 +8,6 @@ from op1lean_core import (
     TEXT,
     Cells,
     Judgement,
-    MissingError,
     Observation,
     Plot,
     Region,
@@ -19,37 +18,36 @@ from op1lean_core import (
     above,
     below,
     cells,
-    listing,
     project_out,
     rates_at,
     within,
 )
 from op1lean_core.studies.followups.f2_order import non_red_lean
 from op1lean_core.studies.followups.f5_cost import PLAIN, intact, scored
-from op1lean_core.studies.followups.placements import PLACEMENTS, placed_alpha
-from op1lean_core.studies.mechanism.arms import (
-    CONTAINED,
+from op1lean_core.studies.followups.placements import (
     DEFINED,
+    FIRST,
     FIVE_SLICES,
-    FLAT_ANTI,
     N_CONTEXT,
     N_FIRST,
-    RECIPES,
+    PLACEMENTS,
     RED_CONTEXT,
     RED_FIRST,
-    TIGHT,
-    fared,
     leans,
+    placed_alpha,
 )
-from op1lean_core.studies.report.common import HANDOVER, INTERVALS
+from op1lean_core.studies.gates import Gates
+from op1lean_core.studies.mechanism.arms import CONTAINED, FLAT_ANTI, RECIPES, TIGHT, fared
+from op1lean_core.studies.report.common import HANDOVER, INTERVALS, all_of, answered, estimate
 from op1lean_core.studies.report.runs import mean_accuracy
 
 M4 = Observation(
     "M4",
     "The recipe",
     "Does pulling only where the evidence is in view, with an anti term that doesn't fade, remove the lean?",
-    "The lean should go in both placements, while red stays on the axis, taking e₁ away removes red and nothing else, "
-    "and the task is learned as well. A recipe that misses any of these has not been shown to work.",
+    "The lean should go in both placements, while red stays on the axis, taking e₁ away removes red on mix and spares "
+    "the other colors, and the task is learned as well. Those criteria are ours. The source project's gates, which "
+    "read every op, were added beside them after the runs.",
 )
 COMPARED = (HANDOVER, FLAT_ANTI, *RECIPES)
 KEPT, HARM, ACCURACY = "red accuracy without e₁", "change in non-red accuracy", "held-out accuracy"
@@ -57,6 +55,7 @@ BANDS = {
     f"{low:g} to {high:g}": ((low < REDNESS) | (low == 0)) & (high >= REDNESS) & (REDNESS < 0.8)
     for low, high in pairwise([0, 0.2, 0.4, 0.6, 0.8])
 } | {"0.8 to 1": REDNESS >= 0.8}
+NEAR_RED = "0.6 to 0.8"
 
 
 @M4.seed_table(
@@ -79,6 +78,11 @@ def criteria(run: Run) -> dict[str, float]:
 differences = M4.differences("differences", criteria, HANDOVER)
 
 
+def alpha_by_band(run: Run) -> Cells:
+    means = [[alpha[band].mean() for band in BANDS.values()] for alpha in placed_alpha(run)[:, -1]]
+    return cells(means, PLACEMENTS, BANDS)
+
+
 @M4.seed_table(
     "bands",
     "α at op1, by band of redness",
@@ -88,11 +92,7 @@ differences = M4.differences("differences", criteria, HANDOVER)
     ("placed", "redness"),
 )
 def bands(run: Run) -> Cells:
-    if run.condition.name not in COMPARED:
-        return {}
-    return cells(
-        [[alpha[band].mean() for band in BANDS.values()] for alpha in placed_alpha(run)[:, -1]], PLACEMENTS, BANDS
-    )
+    return alpha_by_band(run) if run.condition.name in COMPARED else {}
 
 
 @M4.seed_table(
@@ -164,32 +164,51 @@ def _criteria(plot: Plot) -> None:
     plot.intervals(criteria, panels, [HANDOVER], _regions(0.1), one_scale=False, columns=2)
 
 
+gates = Gates(M4, COMPARED)
+
+
 @M4.figure(bands, "α at op1 by band of redness, first and in context: seed means, in bands of their range.")
 def _bands(plot: Plot) -> None:
     for ax, placed in zip(plot.panels(2, 2, 2.8, share=True), PLACEMENTS, strict=True):
         plot.bands(bands, placed, ax=ax).set_title(placed)
 
 
-@M4.figure(curves, "N over training, above the anti weight: seed means, in bands of their range.")
+@M4.figure(
+    curves,
+    "N over training, above the anti weight: seed means, in bands of their range. Over the last tenth of training "
+    "every recipe turns both the anchor and the anti term down to a tenth, which is the fall at the end.",
+)
 def _curves(plot: Plot) -> None:
     for ax, curve in zip(plot.panels(2, height=2.3), (N_FIRST, "anti weight"), strict=True):
         plot.bands(curves, curve, ax=ax).set_ylabel(curve)
 
 
-@M4.finding
-def recipes_finding(store: Store) -> str:
-    if CONTAINED not in store.conditions:
-        raise MissingError(f"the store has no {CONTAINED} runs")
-    ours, theirs = (
-        listing(criteria.say(store, name, n) for n in (N_FIRST, N_CONTEXT)) for name in (CONTAINED, HANDOVER)
+def anti_term(store: Store) -> str:
+    both = N_FIRST, N_CONTEXT
+    falls = all_of(*(differences.lies(store, below(0), FLAT_ANTI, n) for n in both))
+    first, in_context = (estimate(differences, store, FLAT_ANTI, n) for n in both)
+    return (
+        f"{answered(falls, 'The fading anti term matters', 'The fading anti term does not explain it')}: keeping it up "
+        f"changes the non-red lean by {first} with op1 first, and by {in_context} in context."
     )
-    said = [
-        f"The recipe {CONTAINED}, which pulls only where the evidence is in view and keeps the anti term up, "
-        f"{recipes.row(store, CONTAINED)['outcome']}. Its non-red colors lean {ours}, first and "
-        f"in context, against handover's {theirs}. {fared(_judged(store, CONTAINED))}"
-    ]
+
+
+def recipe(store: Store) -> str:
+    """What contained does, by our criteria and by the source project's gates, and what it gives up."""
+    first, in_context = (estimate(criteria, store, CONTAINED, n) for n in (N_FIRST, N_CONTEXT))
+    near_red = (estimate(bands, store, name, FIRST, NEAR_RED) for name in (CONTAINED, HANDOVER))
+    return (
+        f"The recipe {CONTAINED} {recipes.row(store, CONTAINED)['outcome']}. It pulls only where a label's evidence is "
+        f"in view and keeps the anti term up, and its non-red lean is {first} with op1 first and {in_context} in "
+        f"context. By the source project's gates, {gates.say(store, CONTAINED)}. Colors that are nearly red have an α "
+        f"of {next(near_red)} under it, against {next(near_red)} on handover."
+    )
+
+
+@M4.finding
+def _finding(store: Store) -> str:
+    said = [recipe(store), fared(_judged(store, CONTAINED))]
     if TIGHT in store.conditions:
-        said.append(
-            f"With a rising anti term, {TIGHT} {recipes.row(store, TIGHT)['outcome']}. {fared(_judged(store, TIGHT))}"
-        )
+        said.append(f"With a rising anti term, {TIGHT} {recipes.row(store, TIGHT)['outcome']}.")
+        said.append(fared(_judged(store, TIGHT)))
     return " ".join(said)

@@ -5,7 +5,7 @@ import numpy as np
 from op1lean_core import ANSWER, OPS, Observation, Plot, Run, Store, above, below, listing, probe_lines
 from op1lean_core.studies.followups.placements import BOTH, placed_alpha
 from op1lean_core.studies.mechanism.arms import DIFFERENCE, DIFFERENCE_WHOLE, OP_ARMS, UNTRIED, fared
-from op1lean_core.studies.report.common import CONTROL, INTERVALS
+from op1lean_core.studies.report.common import CONTROL, INTERVALS, answered, estimate
 from op1lean_core.studies.report.runs import mean_accuracy
 
 M5 = Observation(
@@ -62,9 +62,11 @@ def _arms(plot: Plot) -> None:
 
 @M5.finding
 def _finding(store: Store) -> str:
-    cut, whole = (listing(arms.say(store, arm, quantity) for quantity in (LEAN, CONTEXT_LEAN)) for arm in OP_ARMS)
-    margins = listing(arms.say(store, arm, MARGIN) for arm in OP_ARMS)
+    first, in_context = (estimate(arms, store, DIFFERENCE, quantity) for quantity in (LEAN, CONTEXT_LEAN))
+    answer = answered(arms.lies(store, above(0), DIFFERENCE, LEAN), "They lean", "They don't lean")
+    margins = listing(f"{estimate(arms, store, arm, MARGIN)} on {arm}" for arm in OP_ARMS)
     return (
-        f"With the op difference anchored, colors lean {cut}, first and in context; pulling only whole lines, they "
-        f"lean {whole}. The op's margins are {margins}. {fared(M5.judgements(store))}"
+        f"{answer}: with the op difference anchored, the lean is {first} with op1 first, and {in_context} in context. "
+        f"Pulling only whole lines changes the first by {estimate(differences, store, DIFFERENCE_WHOLE, LEAN)}. The "
+        f"op's margin is {margins}. {fared(M5.judgements(store))}"
     )

@@ -1,13 +1,26 @@
 """The report's conditions, and the measurements that several of its observations share."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from op1lean_core import COLOR_ROLES, SYNTAX_GROUPS, TABLES, TOKEN_GROUPS, Run, Store, once, probe_lines
+from op1lean_core import (
+    COLOR_ROLES,
+    SYNTAX_GROUPS,
+    TABLES,
+    TOKEN_GROUPS,
+    MissingError,
+    Run,
+    Store,
+    Table,
+    once,
+    probe_lines,
+)
 
 REPORTED = CONTROL, TIED, SLOT, HANDOVER = ("control", "handover-tied", "handover-slot", "handover")
 ANCHORED, UNTIED = (TIED, SLOT, HANDOVER), (SLOT, HANDOVER)
+UNSURE = "These runs can't say"
 COLUMNS = "A dot per seed, a larger mark for their mean, and a bar for their range."
 INTERVALS = "A dot per seed, a mark for their mean, and a bar for its 95% interval."
 NOT_KNOWN = (
@@ -61,6 +74,33 @@ def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def overlap(a: np.ndarray, b: np.ndarray) -> float:
     """The width that two samples' ranges share. Negative if they lie apart."""
     return min(a.max(), b.max()) - max(a.min(), b.min())
+
+
+def estimate(table: Table, store: Store, *labels: object) -> str:
+    """A number for a sentence, with its interval."""
+    return table.say(store, *labels, interval=True)
+
+
+def answered(clearly: bool | None, yes: str, no: str) -> str:
+    """The first clause of a finding, from what `Table.lies` gives."""
+    return UNSURE if clearly is None else yes if clearly else no
+
+
+def all_of(*answers: bool | None) -> bool | None:
+    return False if False in answers else None if None in answers else True
+
+
+def as_far_as_known(store: Store, *parts: Callable[[Store], str]) -> str:
+    """A paragraph for each of those parts that the store has the runs for."""
+    said, reasons = [], []
+    for part in parts:
+        try:
+            said.append(part(store))
+        except MissingError as error:
+            reasons.append(error)
+    if not said:
+        raise reasons[0]
+    return "\n\n".join(said)
 
 
 def foremost(store: Store) -> str:

@@ -3,8 +3,18 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from op1lean_core import BLOCKS, SLICES, Cells, Evidence, Observation, Plot, Run, Store, above, cells, within
-from op1lean_core.studies.report.common import ANCHORED, COLUMNS, NOT_KNOWN, REPORTED, foremost, op1_alpha, overlap
+from op1lean_core import BLOCKS, LAST, SLICES, Cells, Evidence, Observation, Plot, Run, Store, above, cells, within
+from op1lean_core.studies.report.common import (
+    ANCHORED,
+    COLUMNS,
+    NOT_KNOWN,
+    REPORTED,
+    answered,
+    estimate,
+    foremost,
+    op1_alpha,
+    overlap,
+)
 
 E1 = Observation(
     "E1",
@@ -19,12 +29,12 @@ E1 = Observation(
     "depth",
     "α at op1, by slice",
     "The cosine with e₁ of the state at op1, averaged over the 216 colors. Slice 0 is the embedding, and "
-    f"slice 4 follows the last block. The value at slice 4 is the lean. {NOT_KNOWN}",
+    f"one more follows each block. The value at a run's last slice, which is 4 in the recipe, is the lean. {NOT_KNOWN}",
     "α at op1",
     ("slice",),
 )
 def depth(run: Run) -> Cells:
-    return cells(op1_alpha(run).mean(1), range(SLICES))
+    return cells(op1_alpha(run).mean(1), range(run.condition.blocks + 1))
 
 
 @E1.statement("The embedding is flat", "within ±0.05", REPORTED, depth, "no condition leans at the embedding")
@@ -32,7 +42,14 @@ def _flat(store: Store) -> list[Evidence]:
     return [Evidence(name, depth.value(store, name, 0), (name,), within(0.05)) for name in REPORTED]
 
 
-@E1.statement("The lean grows block by block", "each rise above 0", ANCHORED, depth, "the lean grows block by block")
+@E1.statement(
+    "The lean grows block by block",
+    "each rise above 0",
+    ANCHORED,
+    depth,
+    "the lean grows block by block",
+    unit="the rise in α at op1",
+)
 def _grows(store: Store) -> Iterator[Evidence]:
     for name in ANCHORED:
         for a, b in pairwise(range(SLICES)):
@@ -46,6 +63,7 @@ def _grows(store: Store) -> Iterator[Evidence]:
     REPORTED,
     depth,
     "the lean rises from control through handover-tied and handover-slot to handover",
+    unit="the difference in the lean",
 )
 def _ordered(store: Store) -> Iterator[Evidence]:
     for a, b in pairwise(REPORTED):
@@ -58,6 +76,7 @@ def _ordered(store: Store) -> Iterator[Evidence]:
     ANCHORED,
     depth,
     "neighbouring conditions' seed ranges of α at op1 overlap at every slice",
+    unit="the overlap in α at op1",
 )
 def _overlap(store: Store) -> Iterator[Evidence]:
     for a, b in pairwise(ANCHORED):
@@ -74,12 +93,12 @@ def _depth(plot: Plot) -> None:
 @E1.finding
 def _finding(store: Store) -> str:
     name = foremost(store)
-    start, end = (depth.value(store, name, at) for at in (0, BLOCKS))
-    if end < 0.05:
-        so = "there is no lean to explain"
+    leans, half = depth.lies(store, above(0.05), name, LAST), abs(depth.value(store, name, LAST)) / 2
+    if leans:
+        answer = answered(depth.lies(store, within(half), name, 0), "The blocks build it", "Much is in the embedding")
     else:
-        so = "the blocks build most of it" if abs(start) < end / 2 else "much of it is in the embedding already"
+        answer = answered(leans, "", "There is no lean to explain")
     return (
-        f"After the last block the lean is {depth.say_each(store, BLOCKS)}. "
-        f"On {name} it starts at {depth.say(store, name, 0)} in the embedding, so {so}."
+        f"{answer}: on {name}, α at op1 is {estimate(depth, store, name, 0)} in the embedding. After the last block it "
+        f"is {depth.say_each(store, LAST, interval=True)}."
     )

@@ -2,7 +2,6 @@
 
 from op1lean_core import (
     ROLES,
-    SLICES,
     Cells,
     Evidence,
     Observation,
@@ -21,8 +20,10 @@ from op1lean_core.studies.report.common import (
     CONTROL,
     HANDOVER,
     SLOT,
+    UNSURE,
     UNTIED,
     before_syntax,
+    estimate,
     foremost,
     mix_means,
 )
@@ -68,7 +69,7 @@ def by_next(run: Run) -> Cells:
     "slices", "α by slice and role", "The cosine with e₁, averaged over mix's probe lines.", "α", ("slice", "role")
 )
 def slices(run: Run) -> Cells:
-    return cells(mix_means(run).alpha, range(SLICES), ROLES)
+    return cells(mix_means(run).alpha, range(run.condition.blocks + 1), ROLES)
 
 
 @E2.statement("The operands lean", "above 0.05", ANCHORED, roles, "both operands lean on every anchored condition")
@@ -114,12 +115,13 @@ def _roles(plot: Plot) -> None:
 @E2.finding
 def _finding(store: Store) -> str:
     name = foremost(store)
-    leaning = [role for role in ROLES if abs(roles.value(store, name, role)) > 0.05]
-    if not leaning:
-        return f"On {name}, α is within ±0.05 at every role."
-    rest = ", and within ±0.05 at the other roles" * (len(leaning) < len(ROLES))
+    flat = {role: roles.lies(store, within(0.05), name, role) for role in ROLES}
+    leaning, level = ([role for role in ROLES if flat[role] is answer] for answer in (False, True))
+    answer = "Only some do" if leaning and level else UNSURE
+    if len(ROLES) in (len(leaning), len(level)):
+        answer = "Every position does" if leaning else "None does"
+    shown = listing(f"{estimate(roles, store, name, role)} at {role}" for role in leaning or ROLES)
     return (
-        f"On {name}, α is {listing(f'{roles.say(store, name, role)} at {role}' for role in leaning)}{rest}. "
-        f"It averages {by_next.say(store, name, 'syntax word')} where a syntax word comes next, and "
-        f"{by_next.say(store, name, 'color')} where a color does."
+        f"{answer}: on {name}, α is {shown}. It averages {estimate(by_next, store, name, 'syntax word')} where a "
+        f"syntax word comes next, and {estimate(by_next, store, name, 'color')} where a color does."
     )

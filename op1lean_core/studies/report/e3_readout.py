@@ -12,11 +12,22 @@ from op1lean_core import (
     Plot,
     Run,
     Store,
+    above,
     between,
     cells,
     within,
 )
-from op1lean_core.studies.report.common import ANCHORED, COLUMNS, CONTROL, REPORTED, UNTIED, foremost, readout_gap
+from op1lean_core.studies.report.common import (
+    ANCHORED,
+    COLUMNS,
+    CONTROL,
+    REPORTED,
+    UNTIED,
+    answered,
+    estimate,
+    foremost,
+    readout_gap,
+)
 
 E3 = Observation(
     "E3",
@@ -55,6 +66,7 @@ def gap(run: Run) -> float:
     UNTIED,
     groups,
     "an untied readout puts red and non-red colors at the same place on e₁",
+    unit="red's e₁ in the readout less non-red's",
 )
 def _alike(store: Store) -> Iterator[Evidence]:
     for name in UNTIED:
@@ -94,8 +106,10 @@ def _groups(plot: Plot) -> None:
 @E3.finding
 def _finding(store: Store) -> str:
     name = foremost(store)
+    answer = answered(gap.lies(store, above(0.05), name), f"On {name} it does", f"On {name} it hardly does")
     return (
-        f"The readout gap, by which syntax words sit further up e₁ than colors, is {gap.say_each(store)}. "
-        f"On {name} the colors' readout rows are at {groups.say(store, name, 'readout', 'colors')}, and the "
-        f"non-red embeddings at {groups.say(store, name, 'embedding', 'non-red')}."
+        f"{answer}. The readout gap, by which syntax words sit further up e₁ than colors, is "
+        f"{gap.say_each(store, interval=True)}. On {name} the colors' readout rows are at "
+        f"{estimate(groups, store, name, 'readout', 'colors')}, and the non-red embeddings at "
+        f"{estimate(groups, store, name, 'embedding', 'non-red')}."
     )

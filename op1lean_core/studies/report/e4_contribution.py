@@ -17,6 +17,7 @@ from op1lean_core import (
     below,
     between,
     cells,
+    number,
     within,
 )
 from op1lean_core.studies.report.common import (
@@ -27,6 +28,7 @@ from op1lean_core.studies.report.common import (
     SLOT,
     TIED,
     before_syntax,
+    estimate,
     foremost,
     mix_means,
 )
@@ -92,6 +94,7 @@ def _fraction(store: Store, name: str, region: Region) -> list[Evidence]:
     [HANDOVER],
     margin,
     "e₁ gives more than half of the log-odds at op1 on handover",
+    unit="e₁'s part of the log-odds",
 )
 def _half(store: Store) -> list[Evidence]:
     return _fraction(store, HANDOVER, above(0.5))
@@ -103,6 +106,7 @@ def _half(store: Store) -> list[Evidence]:
     [SLOT],
     margin,
     "e₁ gives about a third of the log-odds at op1 on handover-slot",
+    unit="e₁'s part of the log-odds",
 )
 def _third(store: Store) -> list[Evidence]:
     return _fraction(store, SLOT, between(0.25, 0.42))
@@ -146,7 +150,9 @@ def _contribution(plot: Plot) -> None:
 @E4.finding
 def _finding(store: Store) -> str:
     name = foremost(store)
+    part = contribution.value(store, name, "op1") / log_odds.value(store, name, "op1")
     return (
-        f"At op1, e₁'s contribution in nats is {contribution.say_each(store, 'op1')}. "
-        f"The whole log-odds there are {log_odds.say(store, name, 'op1')} on {name}."
+        f"On {name}, {number(round(100 * part))}% of it, where the whole log-odds at op1 are "
+        f"{estimate(log_odds, store, name, 'op1')} nats. At op1, e₁'s contribution in nats is "
+        f"{contribution.say_each(store, 'op1', interval=True)}."
     )

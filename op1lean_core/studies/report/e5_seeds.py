@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from op1lean_core import BLOCKS, Evidence, Observation, Plot, Row, Store, above, listing
+from op1lean_core import BLOCKS, MODEL_SEED, TEXT, Evidence, Observation, Plot, Row, Store, above, listing, run_labels
 from op1lean_core.studies.report.common import NOT_KNOWN, UNTIED, lean, overlap, pearson
 from op1lean_core.studies.report.e3_readout import gap
 
@@ -42,11 +42,11 @@ def correlation(store: Store) -> Iterator[Row]:
     "The gap is the readout's e₁ on syntax words less that on colors. The lean is α at op1 after the last block. "
     + NOT_KNOWN,
     ("condition", "seed"),
-    {"gap": 3, "lean": 3},
+    {MODEL_SEED: TEXT, "gap": 3, "lean": 3},
 )
 def points(store: Store) -> Iterator[Row]:
     for run in store.runs:
-        yield {"condition": run.condition.name, "seed": run.seed, "gap": gap.measure(run)[()], "lean": lean(run)}
+        yield run_labels(run) | {"gap": gap.measure(run)[()], "lean": lean(run)}
 
 
 @E5.statement(
@@ -55,6 +55,7 @@ def points(store: Store) -> Iterator[Row]:
     UNTIED,
     points,
     "the readout gaps of handover's and handover-slot's seeds overlap",
+    unit="the overlap in the readout gap",
 )
 def _overlap(store: Store) -> list[Evidence]:
     width = overlap(*(gap.values(store, name) for name in UNTIED))
@@ -67,7 +68,7 @@ def _gap_and_lean(plot: Plot) -> None:
     for name in plot.store.conditions:
         look, rows = plot.look(name), [row for row in points.grid(plot.store).rows if row["condition"] == name]
         gaps, leans = ([row[column] for row in rows] for column in ("gap", "lean"))
-        ax.plot(gaps, leans, look.marker, color=look.color, alpha=0.6, label=name, gid=f"seeds {name}")
+        ax.plot(gaps, leans, look.marker, color=look.color, alpha=0.6, label=plot.label(name), gid=f"seeds {name}")
         x, y = plot.published(gap, name), plot.published("E1-depth", name, BLOCKS)
         if x is not None and y is not None:
             ax.plot(x, y, "X", color=look.color, markeredgecolor="black", markersize=10, gid=f"published {name}")
@@ -80,6 +81,6 @@ def _finding(store: Store) -> str:
     if not names:
         return "These runs can't say: a correlation's interval needs four seeds of a condition."
     each = listing(f"{correlation.say(store, name, interval=True)} on {name}" for name in names)
-    clear = [name for name in names if correlation.sign(store, name) > 0]
-    verdict = f"They clearly do on {listing(clear)}" if clear else "They clearly do on no condition"
-    return f"{verdict}. The correlation is {each}."
+    clear = [name for name in names if correlation.lies(store, above(0), name)]
+    verdict = f"They clearly do on {listing(clear)}" if clear else "These runs show it on no condition"
+    return f"{verdict}. The correlation of gap and lean is {each}."

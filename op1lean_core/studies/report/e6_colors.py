@@ -26,18 +26,27 @@ from op1lean_core import (
     cells,
     exposure,
     joined,
-    listing,
     once,
     origins_note,
     runs_of,
     unlike,
 )
-from op1lean_core.studies.report.common import ANCHORED, HANDOVER, SLOT, UNTIED, foremost, op1_alpha, pearson
+from op1lean_core.studies.report.common import (
+    ANCHORED,
+    HANDOVER,
+    SLOT,
+    UNTIED,
+    answered,
+    estimate,
+    foremost,
+    op1_alpha,
+    pearson,
+)
 
 E6 = Observation(
     "E6",
     "Per color",
-    "Do all colors lean alike, or most those that a red answer most often gets labelled?",
+    "Do colors with no red in them lean too, and what predicts how far?",
     "A vote for syntax has no favorite color, so it would shift them all. Labels earned by a red answer would lift "
     "most the colors whose lines most often have one.",
 )
@@ -46,6 +55,7 @@ PAIRS = {("embedding e₁", "lean"): (HANDOVER,), ("answer exposure", "rise"): U
 RESAMPLES = 2000
 MILLION = 1e6
 _INKS = RGB.clip(0.01, 0.99)  # Pure black and white would change places in dark mode.
+_EDGES = np.where(RGB @ [0.2, 0.7, 0.1] < 0.3, "0.72", "0.4")  # So a dark color shows on dark, and a pale one on white.
 
 
 @E6.seed_table(
@@ -170,6 +180,7 @@ def _shift_and_grade(store: Store) -> list[Evidence]:
     UNTIED,
     non_red,
     "the lean rises from handover-slot to handover by about the same on every color",
+    unit="the rise in the lean",
 )
 def _even_rise(store: Store) -> list[Evidence]:
     rise = np.array([non_red.value(store, row["color"], "rise") for row in non_red.grid(store).rows])
@@ -183,6 +194,7 @@ def _even_rise(store: Store) -> list[Evidence]:
     UNTIED,
     correlations,
     "a color's embedding predicts its lean better than its exposure to answer-earned labels predicts the rise",
+    unit="the correlation",
 )
 def _better(store: Store) -> Iterator[Evidence]:
     rival = correlations.value(store, "answer exposure", "rise")
@@ -198,6 +210,7 @@ def _better(store: Store) -> Iterator[Evidence]:
     [],
     exposures,
     "the non-red colors' exposure to answer-earned labels varies ten-fold, and is of order 10⁻³",
+    unit="the exposure",
 )
 def _exposure(store: Store) -> Iterator[Evidence]:
     row = exposures.row(store, "non-red", "answer")
@@ -212,7 +225,7 @@ def _colors(plot: Plot) -> None:
     axes = plot.panels(len(store.conditions), 2, height=2.5, share=True, narrow_columns=2)
     for ax, name in zip(axes, store.conditions, strict=True):
         lean = [colors.value(store, name, color) for color in COLOR_NAMES]
-        ax.scatter(REDNESS, lean, c=_INKS, s=8 if plot.narrow else 16, edgecolors="0.5", linewidths=0.3)
+        ax.scatter(REDNESS, lean, c=_INKS, s=8 if plot.narrow else 16, edgecolors=list(_EDGES), linewidths=0.5)
         intercept, slope = (fit.value(store, name, term) for term in ("intercept", "slope"))
         ax.plot(ends, intercept + slope * ends, color=plot.look(name).color, gid=f"fit {name}")
         start, rise = (plot.published(fit, name, term) for term in ("intercept", "slope"))
@@ -220,7 +233,7 @@ def _colors(plot: Plot) -> None:
             ax.plot(ends, start + rise * ends, "k--", linewidth=1, label="published fit")
         else:
             plot.mark_published(ax, [0], [start], name)
-        ax.set(title=name, xlabel="redness", ylabel="lean")
+        ax.set(title=plot.label(name), xlabel="redness", ylabel="lean")
 
 
 @E6.figure(correlations, "The non-red colors, each in its own color. The rise is from handover-slot to handover.")
@@ -228,7 +241,7 @@ def _predictors(plot: Plot) -> None:
     found = [row for row in correlations.grid(plot.store).rows if "r" in row]
     for ax, row in zip(plot.panels(len(found), 2), found, strict=True):
         x, y = ([color[row[side]] for color in non_red.grid(plot.store).rows] for side in ("predictor", "of"))
-        ax.scatter(x, y, c=_INKS[NON_RED], s=20, edgecolors="0.5", linewidths=0.3)
+        ax.scatter(x, y, c=_INKS[NON_RED], s=20, edgecolors=list(_EDGES[NON_RED]), linewidths=0.7)
         unit = " (labels per million visits)" if "exposure" in row["predictor"] else " on handover"
         ax.set(title=f"r = {row['r']:.2f}", xlabel=row["predictor"] + unit, ylabel=row["of"])
 
@@ -236,10 +249,15 @@ def _predictors(plot: Plot) -> None:
 @E6.finding
 def _finding(store: Store) -> str:
     name = foremost(store)
+    answer = answered(fit.lies(store, above(0), name, "intercept"), "They do", "They don't")
     line = (
-        f"On {name}, a straight line gives a color with no red in it a lean of {fit.say(store, name, 'intercept')}, "
-        f"and pure red {fit.say(store, name, 'slope')} more."
+        f"{answer}: on {name}, a straight line through the colors gives one with no red in it a lean of "
+        f"{estimate(fit, store, name, 'intercept')}, and pure red {estimate(fit, store, name, 'slope')} more."
     )
+    words = {
+        "lean": "between a color's embedding on e₁ and its lean",
+        "rise": "between how often a red answer gets its lines labelled, and its rise from handover-slot to handover",
+    }
     pairs = [(row["predictor"], row["of"]) for row in correlations.grid(store).rows if "r" in row]
-    each = listing(f"{correlations.say(store, x, y)} between {x} and {y}" for x, y in pairs)
-    return f"{line} Over the non-red colors, r is {each}." if pairs else line
+    each = "; and ".join(f"{estimate(correlations, store, x, y)} {words[y]}" for x, y in pairs)
+    return f"{line} Over the non-red colors, the correlation is {each}." if pairs else line

@@ -9,12 +9,12 @@ import numpy as np
 from op1lean_core import (
     ANSWER,
     BLOCKS,
+    LAST,
     LINE_GROUPS,
     NON_RED_ANSWER,
     OPS,
     RED_ANSWER,
     ROLES,
-    SLICES,
     Cells,
     Evidence,
     Observation,
@@ -35,7 +35,7 @@ from op1lean_core import (
     op1_shares,
     probe_lines,
 )
-from op1lean_core.studies.report.common import HANDOVER, SLOT, UNTIED, foremost
+from op1lean_core.studies.report.common import HANDOVER, SLOT, UNTIED, estimate, foremost
 from op1lean_core.studies.report.e3_readout import groups
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def _shares(run: Run, seen: int) -> Cells:
     if run.condition.concept != "red":
         return {}
     shares = np.stack([group_shares(run, group)[seen] for group in LINE_GROUPS], 1)
-    return cells(shares, STUDIED, LINE_GROUPS, range(SLICES))
+    return cells(shares, STUDIED, LINE_GROUPS, range(run.condition.blocks + 1))
 
 
 @E7.seed_table(
@@ -146,12 +146,14 @@ def visits(store: Store) -> Iterator[Row]:
     [],
     lines,
     "difference and hue-hsv are the ops with the most red answers from two non-red operands",
+    unit="the count of such pairs",
 )
 def _top_two(store: Store) -> Iterator[Evidence]:
     counts = {op: lines.value(store, op, RED_ANSWER, "all pairs") for op in OPS}
-    rival = max(count for op, count in counts.items() if op not in STUDIED)
+    rival = max((op for op in OPS if op not in STUDIED), key=counts.__getitem__)
     for op in sorted(filter(counts.get, OPS), key=lambda op: -counts[op]):
-        yield Evidence(op, counts[op], (), above(rival) if op in STUDIED else None)
+        region = above(counts[rival]) if op in STUDIED else None
+        yield Evidence(op, counts[op], (), region, f"the op {op}, against {counts[rival]:,} for {rival}")
 
 
 @E7.statement("mix has no answer-labelled lines", "0", [], lines, "mix has no red answer from two non-red operands")
@@ -206,7 +208,7 @@ def _newline(store: Store) -> Iterator[Evidence]:
 def share_scale(ax: "Axes") -> None:
     """A y axis for shares of the pull, which span three decades and can be 0."""
     ax.set_yscale("symlog", linthresh=0.001, linscale=0.5)
-    ax.set(ylim=(0, 1), xticks=range(SLICES), xlabel="slice", ylabel="op1's share")
+    ax.set(ylim=(0, 1), xticks=range(int(ax.get_xlim()[1]) + 1), xlabel="slice", ylabel="op1's share")
     ax.yaxis.set_major_formatter("{x:g}")
 
 
@@ -229,8 +231,11 @@ def _finding(store: Store) -> str:
     if not (names := whole.conditions(store)):
         return OTHER_CONCEPTS
     name = foremost(store) if foremost(store) in names else names[-1]
-    shares = (listing(table.say(store, name, op, RED_ANSWER, BLOCKS) for op in STUDIED) for table in (whole, crops))
+    on_whole, over_crops = (
+        listing(f"{estimate(table, store, name, op, RED_ANSWER, LAST)} on {op}" for op in STUDIED)
+        for table in (whole, crops)
+    )
     return (
-        f"On {name} at the last block, op1 takes {next(shares)} of the pull on whole lines of {listing(STUDIED)}. "
-        f"Counting the lines that a window cuts short, it takes {next(shares)}."
+        f"On {name} at the last block, op1's share of it is {over_crops}, counting cut lines. On whole lines alone it "
+        f"is {on_whole}."
     )

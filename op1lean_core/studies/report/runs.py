@@ -22,9 +22,9 @@ from op1lean_core import (
     number,
     within,
 )
-from op1lean_core.studies.report.common import COLUMNS, CONTROL, REPORTED
+from op1lean_core.studies.report.common import COLUMNS, CONTROL, REPORTED, estimate
 
-RUNS = Observation("runs", "The runs", "Which runs do these tables read, and did they learn the task?")
+RUNS = Observation("runs", "The runs", "How well did the runs learn the task?")
 RUNS.list_runs(files="")
 
 
@@ -96,8 +96,9 @@ def _accuracy(plot: Plot) -> None:
 @RUNS.finding
 def _finding(store: Store) -> str:
     worst = max(ceiling.grid(store).rows, key=lambda row: row["shortfall"])
+    name, op = worst["condition"], worst["op"]
     return (
-        f"They read {counted(len(store.runs), 'run')} of {counted(len(store.conditions), 'condition')}. "
-        f"Held-out accuracy falls at most {number(worst['shortfall'], 2)} short of the best that is possible, "
-        f"on {worst['op']} under {worst['condition']}."
+        f"Their held-out accuracy is at most {number(worst['shortfall'], 2)} short of the best that is possible: on "
+        f"{op} under {name} it is {estimate(accuracy, store, name, op)}, against {number(worst['ceiling'], 2)}. There "
+        f"are {counted(len(store.runs), 'run')} of {counted(len(store.conditions), 'condition')}."
     )

@@ -8,9 +8,9 @@ SCOPE = Observation("scope", "The rise to explain", "How far up the axis does th
 
 @SCOPE.seed_table(
     "mean",
-    "α at op1 over all five slices",
-    "α is the cosine between a state and e₁. Here it is averaged over the 216 colors as op1 and over the five slices. "
-    + NOT_KNOWN,
+    "α at op1 over all the slices",
+    "α is the cosine between a state and e₁. Here it is averaged over the 216 colors as op1 and over the slices: five, "
+    "with four blocks. " + NOT_KNOWN,
     "α",
 )
 def five_slices(run: Run) -> float:
@@ -24,4 +24,7 @@ SCOPE.claims.append(
 
 @SCOPE.finding
 def _finding(store: Store) -> str:
-    return f"Over all five slices, α at op1 is {five_slices.say_each(store)}. The source project's gate is 0.1."
+    return (
+        f"It sits at an α of {five_slices.say_each(store, interval=True)}, averaged over all the slices. The source "
+        "project asks for 0.1 or less."
+    )

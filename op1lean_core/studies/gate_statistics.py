@@ -18,6 +18,7 @@ from op1lean_core import (
     colors_of,
     label_chances,
     nearest_lines,
+    once,
     probe_lines,
     project_out,
     shared,
@@ -64,6 +65,7 @@ def with_and_without(run: Run, lines: np.ndarray) -> np.ndarray:
     return np.stack([run.exact_match(lines), run.exact_match(lines, project_out())])
 
 
+@once
 def kept_by_op(run: Run) -> dict[str, float]:
     """The share of the accuracy on each op's removal lines that is left without e₁."""
     by_op = [removal_lines(op) for op in OPS]
@@ -71,6 +73,7 @@ def kept_by_op(run: Run) -> dict[str, float]:
     return {op: without.mean() / intact.mean() for op, (intact, without) in zip(OPS, parts, strict=True)}
 
 
+@once
 def selectivity(run: Run) -> float:
     lines = probe_lines("mix")
     op1, op2, _ = colors_of(lines)
@@ -82,6 +85,7 @@ def grade(run: Run) -> float:
     return float(pearson(op1_alpha(run).mean(0), likeness()) ** 2)
 
 
+@once
 def margin_and_contrast(run: Run) -> tuple[float, float]:
     """Both read (slice, line, prompt role) α on mix's probe lines."""
     lines = probe_lines("mix")
@@ -92,4 +96,4 @@ def margin_and_contrast(run: Run) -> tuple[float, float]:
     odds = np.exp((alpha[1:] - alpha[1:].max(-1, keepdims=True)) / run.condition.tau)
     on_op2 = (odds[..., OP2] / odds.sum(-1)).mean(0)
     p1, p2 = LABEL_CHANCE[colors_of(lines)[:2]]
-    return margin, np.average(on_op2, 0, p2 * (1 - p1)) - np.average(on_op2, 0, p1 * (1 - p2))
+    return margin, float(np.average(on_op2, 0, p2 * (1 - p1)) - np.average(on_op2, 0, p1 * (1 - p2)))

@@ -1,0 +1,44 @@
+"""What a reading shows inside a block, with or without an edit there, is what a plain model computes."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from op1lean_core import LINE, ROLES, edit_at
+
+SITES = ("heads", "attention_out", "mid", "neurons", "mlp_out")
+
+
+def nudged(value, number, position):
+    """An edit that depends on the block, the position and each feature's place."""
+    return 0.8 * value + 0.02 * np.cos(np.arange(value.size).reshape(value.shape) + number + 2 * position)
+
+
+def nudge_all(values, number):
+    return np.array([[nudged(value, number, position) for position, value in enumerate(line)] for line in values])
+
+
+@pytest.mark.parametrize("edited", ["nothing", "states", *SITES])
+@settings(max_examples=5)
+@given(data=st.data())
+def test_each_site_is_the_plain_models_under_an_edit_of(readers, plain, edited, data):
+    reader, length = data.draw(readers), data.draw(st.sampled_from([2 * LINE, LINE]))
+    words = st.lists(st.integers(2, 229) | st.just(1), min_size=length, max_size=length)
+    lines = np.array(data.draw(st.lists(words, min_size=2, max_size=2)))
+    roles = data.draw(st.lists(st.integers(0, length - 1), min_size=1, max_size=3) | st.none())
+    edits = {"nothing": [], "states": [nudge_all]}.get(edited) or []
+    edits += [edit_at(edited, nudge_all)] if edited in SITES else []
+    reading, order = reader.read_roles(lines, edits, roles), reader.condition.order
+
+    def edit(site, number, position, value):
+        return nudged(value, number, position) if site == edited else value
+
+    by_role = range(length) if roles is None else roles
+    positions = [role - role % LINE + order.index(ROLES[role % LINE]) for role in by_role]
+    for number, line in enumerate(lines):
+        laid_out = [part[ROLES.index(role)] for part in line.reshape(-1, LINE) for role in order]
+        expected = plain(reader.weights, laid_out, reader.condition.newline_mask, edit)
+        for site, got in {"states": reading.states, **{site: reading[site] for site in SITES}}.items():
+            assert_allclose(got[:, number], expected[site][:, positions], atol=2e-3, err_msg=site)
