@@ -56,7 +56,7 @@ def _run_file(path: Path) -> Study:
 def default_study() -> AnyPath:
     """The one that the nearest pyproject.toml with a [tool.op1lean] names, or else the bundled default."""
     for file in (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents)):
-        if not file.is_file() or b"op1lean" not in file.read_bytes().replace(b"\0", b""):
+        if not file.is_file() or "op1lean" not in file.read_text(encoding="utf-8", errors="replace"):
             continue
         try:
             settings = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {}).get("op1lean")

@@ -58,7 +58,7 @@ def vet(name: str, term: Term, condition: Condition) -> TermRecord:
             if not (math.isfinite(value.item()) and math.isfinite(slope)):
                 what = "has a gradient that is" if math.isfinite(value.item()) else "is"
                 raise InputError(
-                    f"The term {name} {what} not finite, on a step with {len(step.pulled)} labelled lines."
+                    f"The term {name} {what} not finite, on a step with {len(step.pulled)} labelled line(s)."
                 )
             values.append(value.item())
             slopes.append(slope)

@@ -4,7 +4,7 @@ Values are (..., token) tensors. A layout says which tokens those are, and which
 """
 
 import math
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -76,10 +76,11 @@ class Model:
         h = unit(self.weights["embedding"], 1).index_select(0, layout.tokens).T.contiguous()
         yield STATES, 0, h
         for b in range(self.blocks):
-            h = yield from self._block(b, h, layout, wanted if b == self.blocks - 1 else None)
-            yield STATES, b + 1, h
+            for named in self._block(b, h, layout, wanted if b == self.blocks - 1 else None):
+                yield named
+            _, _, h = named
 
-    def _block(self, b: int, h: Tensor, layout: Layout, wanted: Tensor | None) -> Generator[Named, None, Tensor]:
+    def _block(self, b: int, h: Tensor, layout: Layout, wanted: Tensor | None) -> Iterator[Named]:
         out, up, down, s_u = (self.weights[f"{b}/{name}"] for name in ("out", "up", "down", "s_u"))
         heads = self.attend(b, h, layout)
         if wanted is not None:
@@ -93,7 +94,7 @@ class Model:
         yield "neurons", b, neurons
         mlp_out = product(down, neurons, self.products)
         yield "mlp_out", b, mlp_out
-        return toward(mid, mlp_out, 1 / self.blocks)
+        yield STATES, b + 1, toward(mid, mlp_out, 1 / self.blocks)
 
     def attend(self, b: int, h: Tensor, layout: Layout, values: Tensor | None = None) -> Tensor:
         """(head, feature, token): softmax(s_qk·k·q) over the keys that a query may read, times their values."""

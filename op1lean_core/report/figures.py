@@ -67,8 +67,7 @@ def draw(figure: Figure, study: Study, store: Store, narrow: bool = False) -> ma
             canvas.set_figheight(1)
             canvas.text(0.5, 0.5, textwrap.fill(f"Nothing to draw yet: {error}.", 50), ha="center", va="center")
         _add_legend(canvas, narrow)
-        for ax in canvas.axes:
-            place_ticks(ax)
+        place_ticks(canvas.axes)
     return canvas
 
 

@@ -123,10 +123,13 @@ class Gates:
             shifted[op] = {**row} | {end: row[end] - control for end in ("mean", "95% low", "95% high") if end in row}
         return shifted
 
-    def _passes(self, store: Store) -> Iterator[Row]:
+    def _judged(self, store: Store) -> list[str]:
         for name in {*(self._named or ())} - {*store.listed, *store.conditions}:
             self.values.row(store, name, "grade")  # This says what is misspelt.
-        for name in self.values.conditions(store):
+        return self.values.conditions(store)
+
+    def _passes(self, store: Store) -> Iterator[Row]:
+        for name in self._judged(store):
             for gate, region in GATES.items():
                 if rows := self.by_op(store, name, gate):
                     worst = max(rows.values(), key=lambda row: abs(row["mean"]))
@@ -138,7 +141,7 @@ class Gates:
                     yield {"condition": name, "gate": gate} | found | words
 
     def _outcomes(self, store: Store) -> Iterator[Row]:
-        for name in self.values.conditions(store):
+        for name in self._judged(store):
             rows = [self.passes.row(store, name, gate) for gate in GATES if self.passes.has(store, name, gate)]
             misses, seeds = [row["gate"] for row in rows if row["passed"] == "no"], len(store.conditions[name])
             outcome = REFUSED if misses else ADOPTED

@@ -109,9 +109,10 @@ def test_on_a_phone_every_table_opens_on_a_value_and_no_value_is_in_view_without
             const edges = (element) => element.getBoundingClientRect(), name = row.querySelector("th");
             const cell = row.querySelector("td:not(.t)");
             if (edges(row.querySelector("td")).left > edges(box).right - 60) found.push("no value");
-            if (cell && !row.querySelector("td").matches(".t") && edges(cell).right > edges(box).right) found.push("cut");
+            if (cell === row.querySelector("td") && edges(cell).right > edges(box).right) found.push("cut");
             box.scrollLeft = box.scrollWidth;
-            if (Math.abs(edges(name).left - edges(box).left) > 1 || name.scrollWidth > name.clientWidth) found.push("no name");
+            const gone = Math.abs(edges(name).left - edges(box).left) > 1 || name.scrollWidth > name.clientWidth;
+            if (gone) found.push("no name");
             return found.map(fault => `${details.id}: ${fault}`);
         })"""
     )
@@ -140,7 +141,8 @@ def test_every_link_leads_somewhere_and_no_ticks_collide(opened, width):
     page = opened(width)
     assert (
         page.evaluate(
-            """[...document.querySelectorAll("a[href^='#']")].filter(a => !document.getElementById(a.hash.slice(1))).length"""
+            """[...document.querySelectorAll("a[href^='#']")]
+                .filter(a => !document.getElementById(a.hash.slice(1))).length"""
         )
         == 0
     )

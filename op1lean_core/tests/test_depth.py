@@ -49,7 +49,8 @@ def test_project_out_counts_a_runs_own_slices(six):
 
 
 def test_the_sources_six_blocks_import_once_they_are_described_and_export_alone(cli, six, tmp_path):
-    publish(tmp_path / "source", [artifacts_of(six)], experiment="ex-2.2.12")
+    for experiment in "ex-2.2.11", "ex-2.2.12":  # The later one has no probes of its own.
+        publish(tmp_path / "source", [artifacts_of(six)], experiment=experiment)
     words = ("import", tmp_path / "source", "--experiment", "ex-2.2.12", "--store", tmp_path / "runs", "--conditions")
     (tmp_path / "c.toml").write_text("[L6]")
     assert "count of blocks is 6, but L6 has 4" in cli(*words, tmp_path / "c.toml")[1]

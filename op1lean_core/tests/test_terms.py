@@ -77,8 +77,8 @@ def test_a_script_with_no_main_guard_trains_a_term_of_its_own_twice(write, tmp_p
     [
         (BODY, "step.state.sum()", 6, "AttributeError"),
         (BODY, "step.alpha.log().mean()", 5, "The term off_e2 is not finite"),
-        (BODY, "step.labelled(step.alpha).mean()", 5, "not finite, on a step with 0 labelled lines"),
-        (BODY, "(step.alpha * 0).sqrt().mean()", 5, "The gradient of the term off_e2 is not finite"),
+        (BODY, "step.labelled(step.alpha).mean()", 5, "not finite, on a step with 0 labelled line"),
+        (BODY, "(step.alpha * 0).sqrt().mean()", 5, "has a gradient that is not finite"),
         (BODY, "step.alpha.detach().mean()", 5, "has no gradient"),
         (BODY, "step.alpha.sign().mean()", 5, "has no gradient"),
         (BODY, "step.alpha.mean().item()", 5, "has no gradient"),

@@ -1,46 +1,27 @@
 """From a study to the jobs that its store lacks. Whatever would waste a run is refused here, before any starts."""
 
-import pickle
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-
-import cloudpickle
 
 from op1lean_core.analysis.study import Study
 from op1lean_core.conditions import Entry
 from op1lean_core.errors import InputError
-from op1lean_core.loss.terms import Term, own_terms
-from op1lean_core.loss.vetting import vet
+from op1lean_core.loss.terms import own_terms
 from op1lean_core.store.folder import Store, check_recipes
 from op1lean_core.store.record import Recipe
 from op1lean_core.store.run import Run
+from op1lean_core.training.packing import pack
 from op1lean_core.training.run import Job
-from op1lean_core.user_code import Home, blaming, defined_at, users_modules
 
 
 def plan(study: Study, entries: Iterable[Entry], seeds: int | None, steps: int, device: str | None) -> list[Job]:
     """Every job, going round the conditions seed by seed, so that a stopped sweep is a balanced one."""
     jobs = []
     for entry in entries:
-        condition, own = entry.condition, own_terms(entry, study.terms)
-        terms = {name: _packed(term) for name, term in own.items()}
-        # What is tried, and recorded, is the copy that the workers get.
-        vetted = {name: vet(name, pickle.loads(packed), condition) for name, packed in terms.items()}
-        homes = tuple(home.folder for term in own.values() if (home := Home.of(defined_at(term))))
-        expected = study.expected(entry.name)
+        terms = {name: pack(term) for name, term in own_terms(entry, study.terms).items()}
+        vetted, expected = study.vetted(entry), study.expected(entry.name)
         for seed in range(seeds or entry.runs):
-            jobs.append(Job(condition, seed, steps, device, entry.checkpoints, terms, homes, vetted, expected))
+            jobs.append(Job(entry.condition, seed, steps, device, entry.checkpoints, terms, vetted, expected))
     return sorted(jobs, key=lambda job: job.seed)
-
-
-def _packed(term: Term) -> bytes:
-    """With all of the user's code that it reads, as it is now, since a worker may lack those files."""
-    with blaming(defined_at(term)), ExitStack() as undo:
-        for name, module in users_modules().items():
-            if module.__name__ == name and name not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        return cloudpickle.dumps(term)
 
 
 def still_to_do(store: Store, jobs: list[Job]) -> list[Job]:

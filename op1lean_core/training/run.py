@@ -1,10 +1,8 @@
 """Train one run, from its seed to the bytes of its file."""
 
 import math
-import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -22,25 +20,21 @@ from op1lean_core.store.run import Run
 from op1lean_core.training import trace
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import choose_engine, fast_and_repeatable
+from op1lean_core.training.packing import Packed
 from op1lean_core.training.start import starting_weights
 from op1lean_core.training.step import Trainer
-from op1lean_core.user_code import Home
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`terms` are the user's own that the condition names, pickled. They may import from their `homes`.
-
-    `vetted` and `expected` are for the run's record.
-    """
+    """`terms` are the user's own that the condition names. `vetted` and `expected` are for the run's record."""
 
     condition: Condition
     seed: int
     steps: int = RECIPE_STEPS
     device: str | None = None
     checkpoints: int = 0
-    terms: Mapping[str, bytes] = field(default_factory=dict)
-    homes: tuple[Path, ...] = ()
+    terms: Mapping[str, Packed] = field(default_factory=dict)
     vetted: Mapping[str, TermRecord] = field(default_factory=dict)
     expected: tuple[Expected, ...] = ()
 
@@ -65,9 +59,7 @@ def train_run(job: Job, tell: Callable[[int | str], object] = lambda news: None)
     torch.manual_seed(job.model_seed)  # A user's term may draw from it.
     weights = starting_weights(job.model_seed, condition.tied, condition.blocks)
     rescale(weights)
-    for folder in job.homes:
-        Home(folder)
-    own = {name: pickle.loads(packed) for name, packed in job.terms.items()}
+    own = {name: packed.unpacked() for name, packed in job.terms.items()}
     trainer, tracer = Trainer(weights, condition, engine, own), trace.Tracer(condition)
     to_keep = {job.steps * number // (job.checkpoints + 1) for number in range(1, job.checkpoints + 1)}
     earlier = {}

@@ -17,7 +17,6 @@ from op1lean_core.model.backend.layouts import Long
 from op1lean_core.model.ngpt import AXIS, Model, rescale
 from op1lean_core.training.batches import Batch
 from op1lean_core.training.engine import Engine, compiled
-from op1lean_core.user_code import blaming, defined_at
 
 _CLEANED_ROWS = np.concatenate([TOKEN_GROUPS["non-red"], SYNTAX_TOKENS])
 
@@ -55,8 +54,7 @@ class Trainer:
 
         values = {"task": loss}
         for name, weight in moment.weights.items():
-            with blaming(defined_at(self.terms[name])):
-                values[name] = checked(name, self.terms[name](step))
+            values[name] = checked(name, self.terms[name](step))
             loss = loss + weight * values[name]
 
         self.adam.zero_grad()

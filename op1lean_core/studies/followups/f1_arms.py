@@ -224,4 +224,4 @@ def _changes(store: Store) -> str:
 
 @F1.finding
 def _finding(store: Store) -> str:
-    return as_far_as_known(store, remedy, _changes, labeller)
+    return f"{remedy(store)} {as_far_as_known(store, _changes, labeller)}"
