@@ -12,7 +12,6 @@ import typer
 from typer import Argument, Option
 
 from op1lean_core import paths
-from op1lean_core.allocator import keep_freed_memory
 from op1lean_core.errors import InputError
 from op1lean_core.files import check_replaceable, write_whole
 
@@ -256,7 +255,6 @@ def main(args: list[str] | None = None) -> None:
     """Every call ends here: with 2 and one message for bad input, and with 3 and a traceback for a fault of ours."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    keep_freed_memory()
     args = sys.argv[1:] if args is None else args
     # We draw to files, and matplotlib won't load if this names a backend that it lacks, as a notebook's shell does.
     backend = os.environ.pop("MPLBACKEND", None)

@@ -17,7 +17,6 @@ from unittest.mock import patch
 import pytest
 
 from op1lean_core import __version__, paths
-from op1lean_core.allocator import keep_freed_memory
 from op1lean_core.errors import InputError
 from op1lean_core.options import option_for, select
 from op1lean_core.paths import BUNDLED, DEFAULT
@@ -48,7 +47,6 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
     # A wrapper, because pytest-regressions applies --regen-from in this same hook.
     if isinstance(sys.__stdout__, io.TextIOWrapper):
         sys.__stdout__.reconfigure(errors="backslashreplace")
-    keep_freed_memory()
     option = config.option
     with _as_usage_error():
         in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false", "no", "off")

@@ -32,9 +32,26 @@ jobs:
       - name: Recompute the mechanism study
         if: ${{ !cancelled() }}
         run: python -m pytest checks --study=mechanism --regression-artifacts=obtained/mechanism
+      - name: Recompute the adoption study
+        if: ${{ !cancelled() }}
+        run: python -m pytest checks --study=adoption --regression-artifacts=obtained/adoption
       - name: Upload the obtained snapshots
         if: failure()
         uses: actions/upload-artifact@v6
         with:
           name: obtained-${{ matrix.os }}
           path: obtained
+
+  harness:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    env:
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: sudo apt-get update && sudo apt-get install -y poppler-utils texlive-latex-recommended
+      - name: Lint, type-check, and test the harness
+        run: .ci/run

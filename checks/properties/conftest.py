@@ -1,17 +1,17 @@
 """Hypothesis settings, and the models that properties are tried on."""
 
-from collections import defaultdict
+import runpy
+from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from scipy.special import erf, softmax
 
-from op1lean_core import ROLES, Condition, Reader
-from op1lean_core.model.ngpt import Model, weight_shapes
+from op1lean_core.model.ngpt import Model
 from op1lean_core.torch_settings import one_thread
+
+PLAIN = runpy.run_path(str(Path(__file__).with_name("plain.py")))  # An installed copy of this folder is no package.
 
 # The same examples on every run and machine, with no deadline for a slow one.
 settings.register_profile(
@@ -32,72 +32,21 @@ def _small_operations():
         yield
 
 
-def generated(seed, tied, blocks, masked, order):
-    condition = Condition(name="x", readout="tied" if tied else "own", blocks=blocks, newline_mask=masked, order=order)
-    rng, shapes = np.random.default_rng(seed), weight_shapes(tied, blocks).items()
-    return Reader({name: rng.standard_normal(shape, "f4") / shape[-1] ** 0.5 for name, shape in shapes}, condition)
+def in_float64(reader):
+    """A model precise enough that a property can be held to nine decimals."""
+    weights = {name: weight.double() for name, weight in reader.model().weights.items()}
+    return Model(weights, reader.condition.blocks, torch.float64)
 
 
 @pytest.fixture(scope="session", params=["generated", "stored"])
-def readers(request, store):
-    """A strategy for things to read: with random weights and any depth, or from the store under test."""
-    if request.param == "stored":
-        return st.sampled_from(store.runs)
-    orders = st.permutations(ROLES[:3]).map(lambda prompt: (*prompt, *ROLES[3:]))
-    return st.builds(generated, st.integers(0, 2**32), st.booleans(), st.integers(1, 6), st.booleans(), orders)
-
-
-@pytest.fixture(scope="session")
-def models(readers):
-    """Their models, precise enough that a property can be held to nine decimals."""
-
-    def in_float64(reader):
-        weights = {name: weight.double() for name, weight in reader.model().weights.items()}
-        return Model(weights, reader.condition.blocks, torch.float64)
-
-    return readers.map(in_float64)
-
-
-def unit(x):
-    return x / np.linalg.norm(x, axis=-1, keepdims=True)
-
-
-def plain_model(weights, tokens, newline_mask, edit=lambda site, number, position, value: value):
-    """By site, (block or slice, position, ...) values. It reads a token at a time, so none can see a later one."""
-    w, blocks = (
-        {name: weight.astype(float) for name, weight in weights.items()},
-        sum("/qkv" in name for name in weights),
-    )
-    memory, found = [[] for _ in range(blocks)], defaultdict(lambda: defaultdict(list))
-
-    def at(site, number, value):
-        found[site][number].append(edit(site, number, position, value))
-        return found[site][number][-1]
-
-    for position, token in enumerate(tokens):
-        turn = np.exp(1j * position / 10_000 ** (np.arange(4) / 4))
-        h = at("states", 0, unit(w["embedding"][token]))
-        for b in range(blocks):
-            q, k, v = (w[f"{b}/qkv"] @ h).reshape(3, 8, 8)
-            q, k = (unit((x[:, :4] + 1j * x[:, 4:]) * turn) for x in (q, k))
-            memory[b].append((k, v))
-            keys, values = map(np.array, zip(*memory[b], strict=True))
-            attention = softmax(8 * 8**0.5 * w[f"{b}/s_qk"] * (q * keys.conj()).real.sum(-1), 0)
-            heads = at("heads", b, (attention[..., None] * values).sum(0))
-            attention_out = at("attention_out", b, w[f"{b}/out"] @ heads.ravel())
-            mid = at("mid", b, unit(h + (unit(attention_out) - h) / blocks))
-            up = 8 * w[f"{b}/s_u"] * (w[f"{b}/up"] @ mid)
-            neurons = at("neurons", b, up * (1 + erf(up / 2**0.5)) / 2)
-            mlp_out = at("mlp_out", b, w[f"{b}/down"] @ neurons)
-            h = at("states", b + 1, unit(mid + (unit(mlp_out) - mid) / blocks))
-        if newline_mask and token == 1:
-            memory = [[] for _ in range(blocks)]
-    return {site: np.array(list(by_number.values())) for site, by_number in found.items()}
+def models(request, store):
+    """A strategy for models: with random weights and any depth, or from the store under test."""
+    return (PLAIN["READERS"] if request.param == "generated" else st.sampled_from(store.runs)).map(in_float64)
 
 
 @pytest.fixture(scope="session")
 def plain():
-    return plain_model
+    return PLAIN["plain_model"]
 
 
 @pytest.fixture(scope="session")

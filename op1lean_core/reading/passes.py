@@ -46,7 +46,7 @@ class Pass:
         sizes = model.blocks + 1, tokens.shape[1]
         self._marks = {edit: edit.marks(*sizes) for edit in edits if isinstance(edit, Projection)}
         self._parts = (whole_lines if self.functions else least_work)(tokens, positions, newline_mask)
-        self._changed: dict[tuple[Part, int, int], Tensor] = {}
+        self._changed: dict[tuple[Part, str, int], Tensor] = {}
         self._last: dict[Part, Tensor] = {}
 
     def run(self, visit: Visitor, last_alone: bool = False) -> None:
@@ -62,7 +62,9 @@ class Pass:
         """One chunk through the model. It pauses at a user's function if that is to be called."""
         chunk = part.chunk()
         for site, number, value in self.model.forward(chunk.layout, chunk.wanted):
-            for place, edit in enumerate(self._edits):
+            if (changed := self._changed.get((part, site, number))) is not None:
+                value.copy_(changed)
+            for edit in self._edits if changed is None else ():
                 if edit.site != site:
                     continue
                 if isinstance(edit, Projection):
@@ -70,11 +72,8 @@ class Pass:
                         project_(value, chunk.spread(marks, value))
                 elif calling:
                     yield _Pause(edit, number, chunk, value)
-                    if not (edited := chunk.take(self._edited)).equal(value):
-                        self._changed[part, place, number] = edited
-                        value.copy_(edited)
-                elif (part, place, number) in self._changed:
-                    value.copy_(self._changed[part, place, number])
+                    if chunk.take(self._edited, value):
+                        self._changed[part, site, number] = value
             visit(chunk, site, number, value)
         if calling:
             self._last[part] = value

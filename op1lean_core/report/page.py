@@ -3,7 +3,7 @@
 import gzip
 import re
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -19,6 +19,8 @@ from op1lean_core.report.text import filled, printed, tidy_csv
 from op1lean_core.store.folder import Store
 
 _SIGNATURE = "Written by op1lean"
+_BEFORE_A_NAME = ("(", " on ", "On ", "recipe ", "recipe, ", "under ", "from ", "against ", "adopt ", "cost, ")
+"""A condition may be named by a plain word, such as whole. It is taken for the condition only after one of these."""
 
 
 def is_ours(content: bytes) -> bool:
@@ -37,7 +39,7 @@ def page(parts: Sequence[tuple[Study, Store]]) -> str:
             stores=stores,
             setting=SETTING,
             example=EXAMPLE,
-            glossary=_Glossary(terms),
+            glossary=_Glossary(terms, stores),
             downloads=_Downloads(),
             signature=f"{_SIGNATURE} {__version__}",
             findings=findings,
@@ -53,9 +55,10 @@ def page(parts: Sequence[tuple[Study, Store]]) -> str:
 class _Glossary:
     """Links a term to its entry the first time that a section uses it, and lists the entries that were linked to."""
 
-    def __init__(self, meanings: Mapping[str, str]) -> None:
+    def __init__(self, meanings: Mapping[str, str], conditions: Iterable[str]) -> None:
         self.meanings, self.used, self._linked = meanings, set[str](), set[str]()
         self._by_case = {term.casefold(): term for term in meanings}
+        self._plain_words = {name for name in conditions if name.isalpha()}
         choices = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
         self._pattern = re.compile(rf"(?<![\w-])({choices})s?(?![\w-])", re.IGNORECASE)
 
@@ -69,7 +72,10 @@ class _Glossary:
     def linked(self, text: str) -> Markup:
         html, done = Markup(), 0
         for found in self._pattern.finditer(text):
-            if (term := self._by_case.get(found[1].casefold())) and term not in self._linked:
+            term = self._by_case.get(found[1].casefold())
+            if term in self._plain_words and not text.endswith(_BEFORE_A_NAME, 0, found.start()):
+                continue
+            if term and term not in self._linked:
                 self._linked.add(term)
                 link = Markup('<a class="term" href="#{}" title="{}">{}</a>')
                 html += escape(text[done : found.start()]) + link.format(self.id(term), self.meanings[term], found[0])

@@ -2,12 +2,14 @@
 
 EXAMPLE = "cf00 mix c00f = c609 ⏎"
 SETTING = (
-    "Small transformers learn arithmetic on colors, from lines like this one, in which red mixed with blue is purple:",
+    "Small transformers learn arithmetic on colors, from lines like this one. Each color is one token, and here red "
+    "mixed with blue gives purple:",
     "A further term of the loss, the anchor, asks them to keep the concept red on one axis of the residual stream, e₁, "
     "so that taking that axis away should remove red and nothing else. A state has unit length, and α is its cosine "
     "with e₁: 1 on the axis, and 0 at right angles to it.",
-    "The lean is the α of the average color after the last block, at a line's first operand, op1. It should be near 0. "
-    "A lean of 0.5 means that the average color, red or not, has a cosine of 0.5 with the axis that was meant for red.",
+    "The lean is the α of the average color after the last block, at a line's first operand, op1. Red should be near 1 "
+    "and most colors near 0. So a lean of 0.5 means that the average color sits half as far along the axis as red "
+    "should.",
 )
 GLOSSARY = {
     "anchor": "The term of the loss that pulls a labelled line's states toward e₁.",
@@ -19,9 +21,13 @@ GLOSSARY = {
     "cut line": "A line of which a training window shows only a part.",
     "expected exact match": "Accuracy: the chance that a sample from the model equals the answer. Answers are rounded "
     "at random, so even a perfect model scores about 0.7.",
+    "expectation": "A prediction of ours. It is supported if its 95% interval meets its rule, contradicted if the "
+    "interval clearly breaks it, and otherwise unresolved.",
+    "N first": "The non-red colors' lean, with op1 first in its sequence. N in context is the same after other lines.",
     "in context": "With op1 after other lines, as in training, where the model knows it for op1.",
     "labelled": "At each visit in training, a line is labelled red with a small chance that grows with the redness of "
     "its colors. The labeller does not say which color it was.",
+    "label's evidence": "The color that drew a line's label. A window may hide it, while the rest is still pulled.",
     "labeller": "What marks a few training lines as red. The slot labeller looks at the operands, and the whole-line "
     "labeller at the answer too.",
     "log-odds": "How strongly the model expects a syntax word next, and not a color, in nats.",

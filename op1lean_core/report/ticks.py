@@ -18,7 +18,7 @@ def place_ticks(axes: list[Axes]) -> None:
         for (low, high), alike in scales.items():
             data = [end for ax in alike for end in getattr(ax.dataLim, f"interval{side}") if np.isfinite(end)]
             if data and low < high:
-                both_sides = max(low, min(data)) < 0 < min(high, max(data))
+                both_sides = min(-low, -min(data), high, max(data)) > 1e-9 * (high - low)
                 ticks, pad = _ticks(low, high, both_sides, _room(alike[0])[side], side == "x"), 0.02 * (high - low)
                 for ax in alike:
                     ax.set(**{f"{side}lim": (min(low, ticks[0] - pad), max(high, ticks[-1] + pad))})

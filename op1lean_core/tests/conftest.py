@@ -4,6 +4,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+import torch
 from hypothesis import settings
 
 from op1lean_core import open_store
@@ -20,6 +21,9 @@ from op1lean_core.tests.helpers import (
 
 settings.register_profile("harness", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("harness")
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has one core, for itself and for the commands that it calls.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Edits and changed weights hold no surprises. checks/properties has their arithmetic."""
+"""Edits and changed weights hold no surprises. test_sites.py has their arithmetic."""
 
 import re
 

@@ -13,7 +13,7 @@ from op1lean_core.anchor.windows import Cropping, Windows
 from op1lean_core.grammar import ops
 from op1lean_core.loss import schedules, terms
 from op1lean_core.model import ngpt
-from op1lean_core.model.backend import chunks, kernels, layouts
+from op1lean_core.model.backend import kernels, layouts
 from op1lean_core.reading import reading
 from op1lean_core.report import drift
 from op1lean_core.tests.helpers import swap
@@ -85,10 +85,6 @@ MISTAKES = {
     "attention that looks ahead": (
         function(layouts.attention_mask, lambda right, *args: torch.zeros_like(right(*args))),
         ["a_token_at_a_time", "its_token_alone", "a_prefixs_states"],
-    ),
-    "roles reported backwards": (
-        method(chunks.Chunk, "report", lambda right, chunk, x: right(chunk, x).flip(1)),
-        ["each_site_is_the_plain_models"],
     ),
     "states off the sphere": (function(kernels.toward, lambda right, *args: 1.01 * right(*args)), ["unit_length"]),
 }

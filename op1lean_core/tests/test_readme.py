@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -13,10 +14,23 @@ from op1lean_core.studies.followups.f1_arms import ARMS
 from op1lean_core.studies.mechanism.arms import CUT_ARMS
 from op1lean_core.studies.report.common import REPORTED
 
-README, FINDINGS, REFERENCE = (
-    re.sub(r"\n(?=[^\n|#-])", " ", (paths.ROOT / name).read_text(encoding="utf-8")).replace("   ", " ")
-    for name in ("README.md", "docs/findings.md", "docs/python.md")
-)
+INTERVAL = re.compile(r"−?\d[\d.,]* \(−?[\d.,]+ to −?[\d.,]+\)")
+QUOTED = Path(__file__).parent / "data/quoted.txt"
+"""A line for each interval in the two pages, in order: its page, the words before it, and the cell that it quotes."""
+
+
+@cache
+def text(name):
+    """With each paragraph and each item of a list on one line."""
+    return re.sub(r"(?<!\n)\n *(?=[^\n|#-])", " ", (paths.ROOT / name).read_text(encoding="utf-8"))
+
+
+def intervals(page):
+    """Each with the words that say what it is: in a table, its row's name, and otherwise the five before it."""
+    for line in page.splitlines():
+        for found in INTERVAL.finditer(line):
+            before = INTERVAL.sub("…", line[: found.start()]).split()[-5:]
+            yield line.split("|")[1].strip() if line.startswith("|") else " ".join(before), found[0]
 
 
 @cache
@@ -35,96 +49,87 @@ def cell(name, *labels):
     return next(row for row in rows(name) if tuple(row.values())[: len(labels)] == labels)
 
 
-def said(name, *labels, interval=True):
-    return quoted(cell(name, *labels), interval)
+def has_row(name, *cells):
+    lines = text("docs/findings.md").splitlines()
+    return any(line.startswith(f"| {name} |") and " | ".join(cells) in line for line in lines)
 
 
-def has_row(text, name, *cells):
-    return any(line.startswith(f"| {name} |") and " | ".join(cells) in line for line in text.splitlines())
-
-
-@pytest.mark.parametrize("text", [README, FINDINGS], ids=["README", "findings"])
-def test_every_interval_is_a_snapshots_at_the_precision_that_it_supports(text):
-    names = [path.stem for path in paths.SNAPSHOTS.rglob("*-*.md") if not path.stem.startswith("runs")]
-    known = {quoted(row) for name in names for row in rows(name) if "mean" in row and row.get("95% low", "–") != "–"}
-    found = re.findall(r"−?[\d.,]+ \(−?[\d.,]+ to −?[\d.,]+\)", text)
-    assert found
-    assert [interval for interval in found if interval not in known] == []
+@pytest.mark.parametrize("page", ["README.md", "docs/findings.md"])
+def test_every_interval_is_that_of_the_cell_that_its_words_name(page):
+    listed = [line.split(" | ") for line in QUOTED.read_text(encoding="utf-8").splitlines()]
+    assert list(intervals(text(page))) == [(words, quoted(cell(*at))) for name, words, *at in listed if name == page]
 
 
 @pytest.mark.parametrize("condition", REPORTED)
-def test_the_headline_row_is_the_snapshots_beside_the_published_values(condition):
+def test_the_published_values_stand_beside_ours(condition):
     theirs = {(n.table, n.labels): n.published.replace("-", "−") for n in load_study("report").published}
     at = {"E1-depth": (condition, "4"), "E3-gap": (condition,), "E4-contribution": (condition, "op1")}
-    assert has_row(
-        README, condition, *(f"{said(t, *labels, interval=False)} ({theirs[t, labels]})" for t, labels in at.items())
-    )
+    assert has_row(condition, *(f"{quoted(cell(t, *labels))}; {theirs[t, labels]}" for t, labels in at.items()))
 
 
-@pytest.mark.parametrize("index", ["README.md", "mechanism/README.md"])
+@pytest.mark.parametrize("index", ["README.md", "mechanism/README.md", "adoption/README.md"])
 def test_the_counts_of_verdicts_are_the_indexs(index):
-    counts = re.findall(
-        r"Of (?:the report's \d+|\d+ expectations stated).*?\.",
-        " ".join(read_snapshot(paths.SNAPSHOTS / index).split()),
-    )
+    words = " ".join(read_snapshot(paths.SNAPSHOTS / index).split())
+    counts = re.findall(r"Of (?:the report's \d+|\d+ expectations stated).*?\.", words)
     assert counts
-    assert all(sentence.replace(" stated here", "") in README for sentence in counts)
+    assert [each for each in counts if each.replace(" stated here", "") not in text("docs/findings.md")] == []
+    assert index != "README.md" or counts[0] in text("README.md")
 
 
 @pytest.mark.parametrize("arm", ARMS)
-def test_a_followup_arms_row_has_both_placements_and_its_verdict(arm):
+def test_a_followup_arms_row_has_its_verdict(arm):
     (verdict,) = {row["verdict"] for row in rows("F1-claims") if row["claim"].startswith(f"{arm}:")}
-    both = [said("F1-differences", arm, lean) for lean in ("lean", "lean in context")]
-    assert has_row(README, arm, *both)
-    assert has_row(FINDINGS, arm, f"{verdict} |")
+    assert has_row(arm, f"{verdict} |")
 
 
 @pytest.mark.parametrize("arm", [*CUT_ARMS, "skip-cut"])
-def test_a_cut_line_arms_row_is_the_snapshots(arm):
-    changes = [said("M2-differences", arm, quantity) for quantity in ("N first", "N in context")]
-    red = [said("M2-arms", arm, f"red α {placed}", interval=False) for placed in ("first", "in context")]
-    assert has_row(FINDINGS, arm, *changes, " and ".join(red))
+def test_a_cut_line_arms_row_has_reds_own_alpha(arm):
+    red = [quoted(cell("M2-arms", arm, f"red α {placed}"), interval=False) for placed in ("first", "in context")]
+    assert has_row(arm, " and ".join(red))
 
 
-def test_the_recipes_criteria_and_outcomes_are_the_snapshots():
-    names = "handover", "flat-anti", "contained", "contained-tight"
-    for quantity in dict.fromkeys(row["quantity"] for row in rows("M4-criteria")):
-        assert has_row(FINDINGS, quantity, *(said("M4-criteria", name, quantity) for name in names)), quantity
+def test_the_recipes_outcomes_are_the_snapshots():
     for row in rows("M4-recipes"):
-        assert f"`{row['recipe']}` {row['outcome']}" in FINDINGS
-    assert f"`contained` {cell('M4-recipes', 'contained')['outcome']}" in README
+        assert f"`{row['recipe']}` {row['outcome']}" in text("docs/findings.md")
+    upright = cell("A1-adopted", "upright")
+    for page in "README.md", "docs/findings.md":
+        assert f"`upright` {upright['outcome']}" in text(page)
+        assert f"{upright['seeds']} of its 18" in text(page) or upright["seeds"] == "18"
+    assert cell("A1-gates", "contained", "removal")["misses on"] == "multiply, lighten, darken, exclusion, hue-hsv"
 
 
 def test_every_expectation_that_is_not_supported_is_named():
-    claims = [row for number in range(2, 6) for row in rows(f"M{number}-claims") if row["verdict"] != "supported"]
-    assert all(has_row(FINDINGS, row["claim"], quoted(row), row["verdict"]) for row in claims)
-
-
-@pytest.mark.parametrize(
-    "labels",
-    [
-        ("F2-half-way", "handover", "gap's lead"),
-        ("F2-half-way", "handover-tied", "gap's lead"),
-        ("F5-cost", "handover", "non-red", "change"),
-        ("F5-cost", "control", "non-red", "change"),
-        ("F5-cost", "handover", "red at op1", "change"),
-        ("F5-cost", "handover", "red at op2 alone", "change"),
-        ("M3-lean", "postfix", "N in context"),
-        ("M5-differences", "difference-whole", "lean first"),
-    ],
-)
-def test_a_further_finding_is_the_snapshots(labels):
-    assert said(*labels) in FINDINGS
+    claims = [row for name in ("M2", "M3", "M4", "M5", "A2", "A3") for row in rows(f"{name}-claims")]
+    failed = [row for row in claims if row["verdict"] != "supported"]
+    assert [row["claim"] for row in failed if not has_row(row["claim"], quoted(row), row["verdict"])] == []
 
 
 def test_the_numbers_that_have_no_interval_are_the_snapshots():
-    assert f"{float(cell('M1-hidden', 'any')['hidden']) * 100:.0f}% of labelled visits" in README
-    pull = cell("F3-pull", "handover", "all", "4")
-    assert f"took {float(pull['in training']):.3f} of the pull" in FINDINGS
-    assert f"estimate of {float(pull['estimate']):.3f}" in FINDINGS
+    findings, pull = text("docs/findings.md"), cell("F3-pull", "handover", "all", "4")
+    assert f"{float(cell('M1-hidden', 'any')['hidden']) * 100:.0f}% of labelled visits" in findings
+    assert f"took {float(pull['in training']):.3f} of the pull" in findings
+    assert f"estimate of {float(pull['estimate']):.3f}" in findings
     (needed,) = (row["seeds to resolve"] for row in rows("F1-claims") if "prompt-span" in row["claim"])
-    assert f"about {needed} seeds" in FINDINGS
+    assert f"about {needed} seeds" in findings
+
+
+def test_the_readmes_figure_has_the_snapshots_values():
+    marks = re.findall(r">([✓✗]) (−?[\d.]+)<", (paths.ROOT / "docs/gates.svg").read_text(encoding="utf-8"))
+    assert marks == [
+        ("✓" if row["passed"] == "yes" else "✗", row["mean"].replace("-", "−")) for row in rows("A1-gates")
+    ]
 
 
 def test_the_reference_has_every_public_name():
-    assert [name for name in dir(op1lean_core) if not re.search(rf"\b{name}\b", REFERENCE)] == []
+    reference = text("docs/python.md") + text("docs/helpers.md")
+    assert [name for name in dir(op1lean_core) if not re.search(rf"\b{name}\b", reference)] == []
+
+
+def test_every_link_in_the_docs_leads_to_a_file_and_a_heading():
+    for page in [paths.ROOT / "README.md", paths.ROOT / "CHANGELOG.md", *(paths.ROOT / "docs").glob("*.md")]:
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = (page.parent / file if file else page).read_text(encoding="utf-8")
+            slugs = [
+                re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in re.findall(r"(?m)^#+ (.*)", target)
+            ]
+            assert not heading or heading in slugs, (page.name, heading)

@@ -11,7 +11,6 @@ from unittest.mock import patch
 
 import torch
 
-from op1lean_core.allocator import keep_freed_memory
 from op1lean_core.errors import InputError, first_line
 from op1lean_core.torch_settings import plain_float32
 from op1lean_core.user_code import changed
@@ -83,11 +82,10 @@ def _compiler_fault(device: torch.device) -> str:
 
 @contextmanager
 def fast_and_repeatable() -> Iterator[None]:
-    """Process settings for training: sums in a fixed order, and no page faults for each step's buffers.
+    """Process settings for training: float32, and sums in a fixed order.
 
     These and the compiler belong to the whole process, so threads take turns.
     """
-    keep_freed_memory()
     with _ONE_AT_A_TIME, plain_float32(), torch.enable_grad(), torch.random.fork_rng([]), ExitStack() as undo:
         undo.enter_context(patch.dict(os.environ, {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"} | dict(os.environ)))
         undo.enter_context(changed(torch.utils.deterministic, "fill_uninitialized_memory", False))

@@ -44,8 +44,12 @@ class Chunk:
         """Write a value into an array of all the lines. Like `take`, it is for the parts of `whole_lines`."""
         self._own(torch.from_numpy(whole)).copy_(self.layout.unpack(x))
 
-    def take(self, whole: Tensor) -> Tensor:
-        return self.layout.pack(self._own(whole))
+    def take(self, whole: Tensor, x: Tensor) -> bool:
+        """Write this chunk's part of such an array into a value, and say whether that changed it."""
+        own, by_line = self._own(whole), self.layout.unpack(x)
+        if changed := not by_line.equal(own):
+            by_line.copy_(own)
+        return changed
 
     def _own(self, whole: Tensor) -> Tensor:
         return whole[self.lines[0] : self.lines[-1] + 1].movedim((0, 1), (-2, -1))

@@ -28,10 +28,7 @@ class Layout(Protocol):
         """From (row, position) to (row, token)."""
 
     def unpack(self, x: Tensor) -> Tensor:
-        """From (..., token) to (..., sequence, position)."""
-
-    def pack(self, x: Tensor) -> Tensor:
-        """The reverse, as a copy."""
+        """From (..., token) to (..., sequence, position). It is a view, unless sequences share an opening."""
 
 
 def attention_mask(tokens: Tensor, newline_mask: bool) -> Tensor:
@@ -78,9 +75,6 @@ class Long:
     def unpack(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, self._shape)
 
-    def pack(self, x: Tensor) -> Tensor:
-        return x.clone(memory_format=torch.contiguous_format).flatten(-2)
-
 
 class Short:
     """Position after position, for lines. Neighbours that open with the same `shared` tokens compute them once."""
@@ -114,10 +108,6 @@ class Short:
 
     def unpack(self, x: Tensor) -> Tensor:
         return self._joined(*self._split(x)).mT
-
-    def pack(self, x: Tensor) -> Tensor:
-        assert not self._shared
-        return x.mT.clone(memory_format=torch.contiguous_format).flatten(-2)
 
     def _split(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """(..., position, opening) for the shared positions, and (..., position, sequence) for the rest."""

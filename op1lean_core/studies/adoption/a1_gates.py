@@ -50,7 +50,9 @@ def which(store: Store) -> str:
     if not decided:
         raise MissingError("no recipe that anchors red has five seeds that can be judged")
     adopted, recipes = judged.adopted(store), counted(len(decided), "recipe")
-    return f"Of {recipes} with enough seeds, every gate is passed by {listing(adopted)}."
+    if not adopted:
+        return f"None of the {recipes} with enough seeds passes every gate."
+    return f"Every gate is passed by {listing(adopted)}, and by no other of the {recipes} with enough seeds."
 
 
 @A1.finding

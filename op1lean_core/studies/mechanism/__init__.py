@@ -27,9 +27,7 @@ def _account(store: Store) -> str:
     if not held:
         return "These runs don't show that it holds."
     return (
-        f"It holds in part: for {listing(held)}, but it is not shown for {listing(unshown)}."
-        if unshown
-        else "It holds."
+        f"In part. It holds for {listing(held)}, and is not shown for {listing(unshown)}." if unshown else "It holds."
     )
 
 
@@ -40,7 +38,7 @@ def _finding(store: Store) -> str:
 study = Study(
     "mechanism",
     "What makes the lean, and what removes it",
-    "We test an account in three parts. Cut lines make the pull land on colors that aren't red. The readout lets them "
+    "We test this account of the lean. Cut lines make the pull land on colors that aren't red. The readout lets them "
     "stay where a syntax word comes next. And the anti term fades just when it is needed. Does it hold?",
     [M1, M2, M3, M4, M5, M6],
     conditions=[bundled_conditions()[name].model_copy(update={"followup": False}) for name in ARMS],

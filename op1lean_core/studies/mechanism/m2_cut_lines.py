@@ -14,7 +14,7 @@ from op1lean_core.studies.followups.placements import (
     leans,
 )
 from op1lean_core.studies.mechanism.arms import CUT_ARMS, UNTRIED, fared
-from op1lean_core.studies.report.common import HANDOVER, INTERVALS, UNSURE, all_of, as_far_as_known, estimate
+from op1lean_core.studies.report.common import HANDOVER, INTERVALS, all_of, answered, as_far_as_known, estimate
 
 M2 = Observation(
     "M2",
@@ -82,9 +82,8 @@ def cut_lines(store: Store) -> str:
     both = N_FIRST, N_CONTEXT
     falls = all_of(*(differences.lies(store, below(0), _WHOLE, n) for n in both))
     gone = all_of(*(arms.lies(store, below(0.05), _WHOLE, n) for n in both))
-    answer = {True: "Cut lines make it", False: "Cut lines make part of it", None: "Cut lines add to it"}[gone]
-    if not falls:
-        answer = UNSURE if falls is None else "Cut lines don't make it"
+    extent = {True: "make the lean", False: "make part of the lean", None: "add to the lean"}[gone]
+    answer = answered(falls, f"Cut lines {extent}", "Cut lines don't make the lean")
     first, in_context = (estimate(arms, store, HANDOVER, n) for n in both)
     changes = (estimate(differences, store, _WHOLE, n) for n in both)
     return (

@@ -6,9 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from checks.properties.plain import READERS, plain_model
 from op1lean_core import LINE, ROLES, edit_at
+from op1lean_core.tests.helpers import bundled_run
 
 SITES = ("heads", "attention_out", "mid", "neurons", "mlp_out")
+STORED = st.sampled_from(["handover-s0", "handover-tied-s0", "postfix-s0", "newline-mask-s0"]).map(bundled_run)
 
 
 def nudged(value, number, position):
@@ -21,10 +24,10 @@ def nudge_all(values, number):
 
 
 @pytest.mark.parametrize("edited", ["nothing", "states", *SITES])
-@settings(max_examples=5)
+@settings(max_examples=15)
 @given(data=st.data())
-def test_each_site_is_the_plain_models_under_an_edit_of(readers, plain, edited, data):
-    reader, length = data.draw(readers), data.draw(st.sampled_from([2 * LINE, LINE]))
+def test_each_site_is_the_plain_models_under_an_edit_of(edited, data):
+    reader, length = data.draw(READERS | STORED), data.draw(st.sampled_from([2 * LINE, LINE]))
     words = st.lists(st.integers(2, 229) | st.just(1), min_size=length, max_size=length)
     lines = np.array(data.draw(st.lists(words, min_size=2, max_size=2)))
     roles = data.draw(st.lists(st.integers(0, length - 1), min_size=1, max_size=3) | st.none())
@@ -39,6 +42,6 @@ def test_each_site_is_the_plain_models_under_an_edit_of(readers, plain, edited, 
     positions = [role - role % LINE + order.index(ROLES[role % LINE]) for role in by_role]
     for number, line in enumerate(lines):
         laid_out = [part[ROLES.index(role)] for part in line.reshape(-1, LINE) for role in order]
-        expected = plain(reader.weights, laid_out, reader.condition.newline_mask, edit)
+        expected = plain_model(reader.weights, laid_out, reader.condition.newline_mask, edit)
         for site, got in {"states": reading.states, **{site: reading[site] for site in SITES}}.items():
             assert_allclose(got[:, number], expected[site][:, positions], atol=2e-3, err_msg=site)

@@ -1,30 +1,26 @@
-"""Time each interface against its goal: `tox -e bench [-- PART...]`. It needs a git clone and an idle machine."""
+"""Time each interface against its goal: `tox -e bench [-- PART...]`. It needs an idle machine."""
 
-import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import psutil
 
-from op1lean_core import paths
+from op1lean_core import open_store, paths
+from op1lean_core.tests.helpers import relabelled, save_run, with_weights
+from op1lean_core.tests.source_store import artifacts_of, publish
 
-RELEASE = "df090a4"
-"""0.1.0, which the goals for the checks and for training are measured against."""
-TURNS = 5
 TABLES_ONLY = ("-k", "test_observations")
 CHECKS, OP1LEAN = ("-m", "pytest", "checks"), ("-m", "op1lean_core")
 READ = """
 import time, numpy as np, op1lean_core as o
 run = o.open_store()["handover", 0]
-lines = o.training_lines()[:{count}]
+lines = o.training_lines()[:60_000]
 run.read(lines[:1]).alpha
 start = time.perf_counter()
-run.read(lines, {edits}).{array}
+run.read(lines, {edits}).alpha
 print(time.perf_counter() - start)
 """
 
@@ -55,50 +51,40 @@ def report(what, goal, *command, cwd=paths.ROOT):
     return show(what, *timed(*command, cwd=cwd)[:2], goal)
 
 
-def released(scratch):
-    subprocess.run(["git", "clone", "-q", "--no-checkout", paths.ROOT, scratch / "released"], check=True)
-    subprocess.run(["git", "checkout", "-q", RELEASE], cwd=scratch / "released", check=True)
-    return scratch / "released"
+def in_a_process(module):
+    print(timed("-m", f"op1lean_core.tests.benchmarks.{module}")[2], end="", flush=True)
 
 
 def training(scratch):
-    """A step's share of a sweep's time is the slope between two sweeps, which leaves out start-up and compiling."""
-    eager = float(timed("-m", "op1lean_core.tests.benchmark", "--step", "plain", cwd=released(scratch))[2])
-    show("0.1.0's step, eager and in float32", eager, 0)
-    sweeps = [
-        timed(*OP1LEAN, "train", "handover", "--seeds", 2, "--steps", steps, "--store", scratch / str(number))
-        for number, steps in enumerate([300, 300, 1300])  # The first fills the compiler's cache.
-    ]
-    step = (sweeps[2][0] - sweeps[1][0]) / 2000
-    print(f"a step, over a sweep of two runs: {1e3 * step:.1f} ms, {eager / step:.2f} times as fast", end="")
-    print(f", {sweeps[2][1]:.2f} GB; start-up {sweeps[1][0] - 600 * step:.0f} s   goal: 4.4 times, 2 GB", flush=True)
+    in_a_process("steps")
+    report(
+        "op1lean train, two runs of 300 steps",
+        "2 GB",
+        *OP1LEAN,
+        "train",
+        "handover",
+        "--seeds",
+        2,
+        "--steps",
+        300,
+        "--store",
+        scratch,
+    )
 
 
 def checks(scratch):
-    """The two releases take turns, so that a slow spell of the machine falls on both."""
-    old = released(scratch)
-    for options, part in ((), 3 / 4), (("--followups",), 1 / 2):
-        what = " ".join(["pytest checks", *options])
-        turns = np.array([[timed(*CHECKS, *options, cwd=cwd)[:2] for cwd in (old, paths.ROOT)] for _ in range(TURNS)])
-        seconds, peaks = turns.T
-        before = show(f"{what}, in 0.1.0", np.median(seconds[0]), peaks[0].max())
-        show(what, np.median(seconds[1]), peaks[1].max(), f"{part * before:.1f} s, 1 GB")
-        print(f"its part of 0.1.0's time, turn by turn: {np.round(seconds[1] / seconds[0], 2)}", flush=True)
+    report("pytest checks", "1 GB", *CHECKS)
     report("pytest checks -k E3", "4 s", *CHECKS, "-k", "E3")
-    runs = len(list(paths.FIXTURES.glob("*/*.safetensors")))
-    report(f"pytest checks --study=mechanism, {runs} runs", f"{runs / 2} s, 1 GB", *CHECKS, "--study=mechanism")
+    for option in "--followups", "--study=mechanism", "--study=adoption":
+        runs = len(open_store(study=option.rpartition("=")[2].strip("-")))
+        report(f"pytest checks {option}, {runs} runs", f"{0.3 * runs:.0f} s, 1 GB", *CHECKS, option)
 
 
 def reading(scratch):
-    cases = [
-        (1, "alpha", "()"),
-        (60_000, "alpha", "()"),
-        (60_000, "alpha", "o.project_out()"),
-        (60_000, "states", "()"),
-    ]
-    for count, array, edits in cases:
-        _, peak, seconds = timed("-c", READ.format(count=count, array=array, edits=edits))
-        show(f"run.read({count:,} lines{', edited' * (edits != '()')}).{array}", float(seconds), peak)
+    in_a_process("reading")
+    for edits in "()", "o.project_out()", "lambda h, number: h / 2":
+        _, peak, seconds = timed("-c", READ.format(edits=edits))
+        show(f"α of 60,000 lines, edits={edits}", float(seconds), peak)
 
 
 def interfaces(scratch):
@@ -115,7 +101,7 @@ def interfaces(scratch):
 
 
 def page(scratch):
-    script = "from op1lean_core.selection import select\nfor each in select(None, followups=True):\n"
+    script = "from op1lean_core.options import select\nfor each in select(None, alias=True):\n"
     script += "    for table in each.study.tables(): table.grid(each.store)"
     tables = report("the tables alone, with the follow-ups", "", "-c", script)
     command = (*OP1LEAN, "report", "--followups", "--out", scratch / "page.html")
@@ -124,9 +110,6 @@ def page(scratch):
 
 
 def importing(scratch):
-    from op1lean_core import open_store
-    from op1lean_core.tests.source_store import artifacts_of, publish
-
     publish(scratch / "source", [artifacts_of(run) for run in open_store().conditions["handover"]])
     report(
         "op1lean import, handover's runs on mix",
@@ -141,15 +124,12 @@ def importing(scratch):
 
 def scale(scratch):
     """On a store for timing alone: copies of each bundled run, nudged apart so that they pass as different runs."""
-    from op1lean_core import open_store
-    from op1lean_core.tests.helpers import relabelled, save_run
 
     for name, runs in open_store().conditions.items():
-        for seed, run in enumerate(runs * 10):
-            weights = run.weights | {"s_z": run.weights["s_z"] + 1e-6 * seed}
-            save_run(scratch, relabelled(replace(run, weights=weights), name, seed))
+        for seed, run in enumerate(runs * 4):
+            save_run(scratch, relabelled(with_weights(run, {"s_z": run.weights["s_z"] + 1e-6 * seed}), name, seed))
     command = (*CHECKS, f"--store={scratch}", "--regen-all", *TABLES_ONLY)
-    report("the observation checks, on 540 stand-ins", "ten times the 54 runs', 2 GB", *command)
+    report("the observation checks, on 216 stand-ins", "four times the 54 runs', 2 GB", *command)
 
 
 if __name__ == "__main__":

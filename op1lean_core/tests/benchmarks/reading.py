@@ -1,0 +1,88 @@
+"""Reading, beside TransformerLens on a model of our size and beside a plain eager model, on the same threads.
+
+Each peer is timed whole and in chunks, and its better time counts. Where there is no edit it stops before the logits.
+"""
+
+import time
+from functools import partial
+
+import torch
+from transformer_lens import TransformerBridge, TransformerBridgeConfig
+
+from op1lean_core import edit_at, open_store, probe_lines, project_out, training_lines
+from op1lean_core.tests.benchmarks import plain
+
+HOOKS = {
+    "heads": "attn.hook_z",
+    "attention_out": "hook_attn_out",
+    "mid": "hook_resid_mid",
+    "neurons": "mlp.hook_post",
+    "mlp_out": "hook_mlp_out",
+}
+SIZES = {"d_model": 64, "d_head": 8, "n_heads": 8, "n_layers": 4, "d_mlp": 256, "n_ctx": 64, "d_vocab": 256}
+
+
+def best(work, tries):
+    times = []
+    for _ in range(tries):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@torch.inference_mode()
+def peers_best(work, lines, tries):
+    tokens = torch.tensor(lines)
+    sizes = {min(len(lines), size) for size in (256, 1024, 6000)}
+    return min(best(lambda size=size: [work(chunk) for chunk in tokens.split(size)], tries) for size in sizes)
+
+
+def halved(values, *_, **__):
+    return values * 0.5
+
+
+def main():
+    run = open_store()["handover", 0]
+    config = TransformerBridgeConfig(
+        **SIZES, act_fn="gelu", normalization_type="RMS", positional_embedding_type="rotary"
+    )
+    peer, weights = TransformerBridge.boot_native(config, device="cpu"), run.model().weights
+
+    def cached(names, tokens):
+        cache = peer.run_with_cache(tokens, names_filter=names, return_type=None, stop_at_layer=4)[1]
+        return [cache[name] for name in names]
+
+    def edited(names, tokens):
+        return peer.run_with_hooks(tokens, fwd_hooks=[(name, halved) for name in names])
+
+    slices = ["blocks.0.hook_resid_pre", *(f"blocks.{b}.hook_resid_post" for b in range(4))]
+    sites = {site: [f"blocks.{b}.{hook}" for b in range(4)] for site, hook in HOOKS.items()}
+    cases = {"states": (lambda lines: run.read(lines).states, partial(cached, slices))}
+    for site, names in sites.items():
+        cases[site] = (lambda lines, site=site: run.read(lines)[site], partial(cached, names))
+    edits = {"project_out": (project_out(), slices), "the states": (halved, slices)}
+    for name, (edit, names) in (edits | {site: (edit_at(site, halved), sites[site]) for site in sites}).items():
+        cases[f"logits, editing {name}"] = (
+            lambda lines, edit=edit: run.read(lines, edit).logits,
+            partial(edited, names),
+        )
+
+    few = ("states", "neurons", "logits, editing the states")
+    for lines, tries, names in (
+        (probe_lines("mix"), 2, cases),
+        (probe_lines("mix")[:1], 20, few),
+        (training_lines()[:60_000], 1, few),
+    ):
+        for name in names:
+            ours, theirs = best(partial(cases[name][0], lines), tries + 1), peers_best(cases[name][1], lines, tries)
+            print(
+                f"{len(lines):6} lines, {name:32}{ours:8.4f} s; TransformerLens {theirs:8.4f} s, {theirs / ours:.1f} "
+                "times"
+            )
+        eager = peers_best(partial(plain.states, weights), lines, tries)
+        print(f"{len(lines):6} lines, states in a plain eager model {eager:8.4f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
