@@ -198,7 +198,7 @@ def test_the_page_has_the_setting_and_only_the_conditions_that_its_tables_read(c
     page = (project / "report.html").read_text(encoding="utf-8")
     conditions = page[page.index("<h2>The conditions") :].partition("</dl>")[0]
     assert re.findall(r"<dt .*?>(\S+) <small>", conditions) == ["handover", "my-arm"]
-    assert page.index("cf00 mix c00f") < page.index("A lean of 0.5") < page.index("lean less")
+    assert page.index("cf00 mix c00f") < page.index("a lean of 0.5") < page.index("lean less")
 
 
 def test_the_workflow_installs_from_where_this_op1lean_came_with_no_password_and_no_variable(
