@@ -23,8 +23,16 @@ exit_at_once = os._exit
 @cache
 def is_users(file: str) -> bool:
     path = Path(file)
-    library = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib"))
-    return file.startswith(_PROMPTS) or (path.suffix == ".py" and not library and not path.is_relative_to(_PACKAGE))
+    if path.suffix != ".py":
+        return file.startswith(_PROMPTS)
+    return not path.is_relative_to(_PACKAGE) and not any(map(_holds_libraries, path.parents))
+
+
+@cache
+def _holds_libraries(folder: Path) -> bool:
+    """pip leaves its records wherever it installs, which need not be site-packages."""
+    standard = folder == Path(sysconfig.get_path("stdlib")) or folder.name in ("site-packages", "dist-packages")
+    return standard or any(folder.glob("*.dist-info"))
 
 
 def users_modules() -> dict[str, ModuleType]:

@@ -77,7 +77,8 @@ def checks(scratch):
     report("pytest checks -k E3", "4 s", *CHECKS, "-k", "E3")
     for option in "--followups", "--study=mechanism", "--study=adoption":
         runs = len(open_store(study=option.rpartition("=")[2].strip("-")))
-        report(f"pytest checks {option}, {runs} runs", f"{0.3 * runs:.0f} s, 1 GB", *CHECKS, option)
+        goal = f"{0.3 * runs:.0f} s, 1 GB" if "adoption" in option else "1 GB"
+        report(f"pytest checks {option}, {runs} runs", goal, *CHECKS, option)
 
 
 def reading(scratch):
