@@ -28,6 +28,8 @@ SITES = {
 """The shape of one token's value at each site inside a block."""
 Named = tuple[str, int, Tensor]
 """A site and its block, or `STATES` and a slice; and the value there."""
+Start = tuple[int, Tensor] | None
+"""A slice to go on from, and its states."""
 
 
 def weight_shapes(tied: bool, blocks: int) -> dict[str, tuple[int, ...]]:
@@ -68,17 +70,17 @@ class Model:
     def s_z(self) -> Tensor:
         return math.sqrt(WIDTH) * self.weights["s_z"]
 
-    def forward(self, layout: Layout, wanted: Tensor | None = None) -> Iterator[Named]:
+    def forward(self, layout: Layout, wanted: Tensor | None = None, start: Start = None) -> Iterator[Named]:
         """Each value as it is computed. None is changed afterwards, and what the caller writes into one goes on.
 
         Nothing attends to the last block's states, so it need finish only the tokens that are `wanted`.
         """
-        h = unit(self.weights["embedding"], 1).index_select(0, layout.tokens).T.contiguous()
-        yield STATES, 0, h
-        for b in range(self.blocks):
+        first, h = start or (0, unit(self.weights["embedding"], 1).index_select(0, layout.tokens).T.contiguous())
+        yield STATES, first, h
+        for b in range(first, self.blocks):
             for named in self._block(b, h, layout, wanted if b == self.blocks - 1 else None):
                 yield named
-            _, _, h = named
+            _, _, h = named  # The compiler loses what a generator returns.
 
     def _block(self, b: int, h: Tensor, layout: Layout, wanted: Tensor | None) -> Iterator[Named]:
         out, up, down, s_u = (self.weights[f"{b}/{name}"] for name in ("out", "up", "down", "s_u"))

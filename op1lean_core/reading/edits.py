@@ -23,14 +23,14 @@ class AtSite:
     site: str
     function: Function
 
-    def apply(self, values: np.ndarray, number: int) -> Tensor:
+    def apply(self, values: np.ndarray, number: int) -> np.ndarray:
         result = self.function(values, number)
         array = result.detach().float().numpy(force=True) if isinstance(result, Tensor) else np.asarray(result)
         if array.shape == values.shape and array.dtype.kind in "fiub":
             with np.errstate(over="ignore"):
-                array = array.astype(np.float32, copy=not array.flags.writeable or min(array.strides) < 0)
+                array = array.astype(np.float32, order="C", copy=False)
             if np.isfinite(array).all():
-                return torch.from_numpy(array)
+                return array
         name = getattr(self.function, "__name__", repr(self.function))
         kind, where = ("states", "slice") if self.site == STATES else (f"{self.site} values", "block")
         raise InputError(f"The edit {name} must return finite {kind} of shape {values.shape}, at {where} {number}.")

@@ -2,29 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from op1lean_core.machine import check_memory
-from op1lean_core.model.backend.chunks import Chunk, Part, least_work, room_for, whole_lines
+from op1lean_core.model.backend.chunks import Chunk, Part, least_work
 from op1lean_core.model.backend.cores import on_every_core
-from op1lean_core.model.ngpt import SITES, STATES, WIDTH, Model
+from op1lean_core.model.ngpt import SITES, STATES, WIDTH, Model, Start
 from op1lean_core.reading.edits import AtSite, Projection, project_
 
 SHAPES = {STATES: (WIDTH,), **SITES}
 Visitor = Callable[[Chunk, str, int, Tensor], None]
 """It gets a chunk's values at each site and block, or slice, after any edits there."""
-
-
-class _Pause(NamedTuple):
-    """Where a chunk waits for the others, since a user's function takes all the lines together."""
-
-    edit: AtSite
-    number: int
-    chunk: Chunk
-    value: Tensor
+Call = tuple[int, int]
+"""The place of a user's function among the edits, and the block or slice that it is called at."""
+_Changes = dict[Call, tuple[Chunk, Tensor] | None]
+"""For one part: the value that each call left, and the chunk whose layout it has; or None if it changed nothing."""
 
 
 class Pass:
@@ -41,57 +35,61 @@ class Pass:
         edits: Sequence[AtSite | Projection],
         positions: np.ndarray,
     ) -> None:
-        self.model, self.tokens, self.positions, self._edits = model, tokens, positions, edits
-        self.functions = [edit for edit in edits if isinstance(edit, AtSite)]
+        self.model, self.tokens, self.positions = model, tokens, positions
+        self._at = {site: [each for each in enumerate(edits) if each[1].site == site] for site in SHAPES}
+        self.functions = {place: edit for place, edit in enumerate(edits) if isinstance(edit, AtSite)}
         sizes = model.blocks + 1, tokens.shape[1]
         self._marks = {edit: edit.marks(*sizes) for edit in edits if isinstance(edit, Projection)}
-        self._parts = (whole_lines if self.functions else least_work)(tokens, positions, newline_mask)
-        self._changed: dict[tuple[Part, str, int], Tensor] = {}
-        self._last: dict[Part, Tensor] = {}
+        parts = least_work(tokens, positions, newline_mask, whole=bool(self.functions))
+        self._changes: dict[Part, _Changes] = {part: {} for part in parts}
+        self._arrays: dict[Call, np.ndarray] = {}  # Of all the lines, on their way to a function or back.
+        self._last: dict[int, tuple[Chunk, Tensor]] = {}
+        if self.functions:
+            self._check_memory()
 
     def run(self, visit: Visitor, last_alone: bool = False) -> None:
         """With `last_alone`, the visitor needs only the last slice."""
-        if self.functions and not self._last:
-            self._run_in_step(visit)
-        elif self.functions and last_alone:
-            on_every_core(lambda part: visit(part.chunk(), STATES, self.model.blocks, self._last[part]), self._parts)
-        else:
-            on_every_core(lambda part: next(self._walk(part, visit, calling=False), None), self._parts)
+        if self._last and last_alone:
+            on_every_core(lambda last: visit(last[0], STATES, self.model.blocks, last[1]), [*self._last.values()])
+            return
+        walks = [self._walk(part, changes, visit) for part, changes in self._changes.items()]
+        while call := on_every_core(lambda walk: next(walk, None), walks)[0]:
+            place, number = call
+            given = self._arrays.pop(call)
+            self._arrays.clear()
+            self._arrays[call] = self.functions[place].apply(given, number)
+        self._arrays.clear()
 
-    def _walk(self, part: Part, visit: Visitor, calling: bool) -> Iterator[_Pause]:
-        """One chunk through the model. It pauses at a user's function if that is to be called."""
-        chunk = part.chunk()
-        for site, number, value in self.model.forward(chunk.layout, chunk.wanted):
-            if (changed := self._changed.get((part, site, number))) is not None:
-                value.copy_(changed)
-            for edit in self._edits if changed is None else ():
-                if edit.site != site:
-                    continue
+    def _walk(self, part: Part, changes: _Changes, visit: Visitor, start: Start = None) -> Iterator[Call]:
+        """One chunk through the model. It waits for the others at each call, since a function takes all the lines."""
+        chunk = Chunk(part)
+        for site, number, value in self.model.forward(chunk.layout, chunk.wanted, start):
+            if site == STATES:
+                h = value
+            for place, edit in self._at[site]:
                 if isinstance(edit, Projection):
                     if (marks := self._marks[edit][number]).any():
                         project_(value, chunk.spread(marks, value))
-                elif calling:
-                    yield _Pause(edit, number, chunk, value)
-                    if chunk.take(self._edited, value):
-                        self._changed[part, site, number] = value
+                    continue
+                call, flat = (place, number), value.view(-1, value.shape[-1])
+                if call not in changes:
+                    room = np.empty((*self.tokens.shape, *SHAPES[site]), np.float32)
+                    chunk.put(value, self._arrays.setdefault(call, room))
+                    yield call
+                    holder, changed = chunk.take(self._arrays[call])
+                    changes[call] = None if changed.equal(flat) and holder is chunk else (holder, changed)
+                if change := changes[call]:
+                    holder, changed = change
+                    if holder.part.shared < part.shared:  # Lines that open alike now differ, so begin the block anew.
+                        yield from self._walk(holder.part, changes, visit, (number, holder.from_layout_of(chunk, h)))
+                        return
+                    flat.copy_(chunk.from_layout_of(holder, changed))
             visit(chunk, site, number, value)
-        if calling:
-            self._last[part] = value
+        if self.functions:
+            self._last[part.lines[0]] = chunk, value
 
-    def _run_in_step(self, visit: Visitor) -> None:
-        sizes = [math.prod(SHAPES[edit.site]) for edit in self.functions]
+    def _check_memory(self) -> None:
+        sizes = [math.prod(SHAPES[edit.site]) for edit in self.functions.values()]
         kept, in_hand = (self.model.blocks + 1) * sum(sizes), 2 * max(sizes) + sum(map(math.prod, SHAPES.values()))
         advice = "It gets all the lines together, so read fewer at a time. project_out needs no such memory."
         check_memory(4 * self.tokens.size * (kept + in_hand), "An edit of your own on these lines", advice)
-
-        walks = [self._walk(part, visit, calling=True) for part in self._parts]
-        while pauses := list(filter(None, on_every_core(lambda walk: next(walk, None), walks))):
-            self._edited = self._call(pauses)
-        vars(self).pop("_edited")
-
-    def _call(self, pauses: list[_Pause]) -> Tensor:
-        """The function gets an array of its own, which nothing here writes to again."""
-        edit, number = pauses[0].edit, pauses[0].number
-        values = room_for(self.tokens, SHAPES[edit.site])
-        on_every_core(lambda pause: pause.chunk.put(pause.value, values), pauses)
-        return edit.apply(values, number)

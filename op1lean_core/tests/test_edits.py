@@ -1,12 +1,13 @@
 """Edits and changed weights hold no surprises. test_sites.py has their arithmetic."""
 
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
 import torch
 
-from op1lean_core import InputError, edit_at, once, paths, probe_lines, project_out, tokens
+from op1lean_core import InputError, edit_at, once, packed_windows, paths, probe_lines, project_out, tokens
 from op1lean_core.tests.helpers import bundled_run
 
 SOME = probe_lines("mix")[::29]
@@ -53,6 +54,24 @@ def test_an_edit_runs_once_on_arrays_of_its_own_and_every_array_is_of_that_pass(
     logits = 8 * run.weights["s_z"] * states[-1] @ run.weights["readout"].T.astype("f4")
     np.testing.assert_allclose(reading.logits, logits, atol=1e-4)
     assert (len(given), all(map(np.array_equal, given, copies))) == (len(expected), True)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 1), (1, 6), (1, 7), (1, 16), (2, 16), (1, 40)], ids=str)
+def test_an_edit_takes_effect_on_few_lines_of_any_length(run, shape):
+    lines = packed_windows()[: shape[0], : shape[1]]
+    for site in SITES:
+        assert not run.read(lines, edit_at(site, lambda values, block: 0 * values))[site].any()
+
+
+def test_a_reading_keeps_only_what_an_edit_changed(run):
+    def held(blocks):
+        tracemalloc.start()
+        reading = run.read(SOME, edit_at("neurons", lambda values, block: values / 2 if block in blocks else values))
+        size = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        return size, reading
+
+    assert held([1])[0] < held(range(4))[0] / 2
 
 
 def test_what_a_reading_was_given_can_change_afterwards(run):

@@ -11,7 +11,7 @@ import torch
 from scipy.special import logsumexp, softmax
 from torch.nn.functional import gelu
 
-from op1lean_core import OPS, InputError, packed_windows, probe_lines, project_out, tokens
+from op1lean_core import OPS, InputError, packed_windows, probe_lines, project_out, tokens, training_lines
 from op1lean_core.grammar.ops import raw_levels
 from op1lean_core.model.backend import kernels
 from op1lean_core.model.backend.cores import on_every_core
@@ -63,6 +63,15 @@ def test_the_arrays_agree_with_each_other_and_with_a_line_read_alone(run, lines)
     np.testing.assert_allclose(run.read(lines[-3]).states[:, 0], reading.states[:, -3], atol=2e-4)
     np.testing.assert_allclose(run.read(lines, positions=-1).logits[:, 0], reading.logits[:, -1], atol=2e-3)
     np.testing.assert_allclose(run.read(lines, lambda h, number: h).states, reading.states, atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    "lines", [probe_lines("mix")[:256, :1], training_lines()[:64].reshape(4, -1)[:, :64]], ids=np.shape
+)
+def test_the_spare_lines_that_pad_a_round_count_of_tokens_never_show(run, lines):
+    assert lines.size == 256
+    for edits in (), lambda h, number: h + np.arange(len(h))[:, None, None] / 500:
+        np.testing.assert_allclose(run.read(lines, edits).states[:, :-1], run.read(lines[:-1], edits).states, atol=2e-4)
 
 
 @pytest.mark.parametrize("edits", [(), project_out(positions=[1, -2]), lambda h, n: h], ids=["plain", "out", "own"])

@@ -27,6 +27,9 @@ class Layout(Protocol):
     def spread(self, x: Tensor) -> Tensor:
         """From (row, position) to (row, token)."""
 
+    def pack(self, x: Tensor) -> Tensor:
+        """From (sequence, position) to (token,)."""
+
     def unpack(self, x: Tensor) -> Tensor:
         """From (..., token) to (..., sequence, position). It is a view, unless sequences share an opening."""
 
@@ -72,6 +75,9 @@ class Long:
     def spread(self, x: Tensor) -> Tensor:
         return x[:, : self._length].repeat(1, self._shape[0])
 
+    def pack(self, x: Tensor) -> Tensor:
+        return x.flatten()
+
     def unpack(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, self._shape)
 
@@ -83,17 +89,15 @@ class Short:
         opens = torch.ones(len(tokens), dtype=torch.bool)
         opens[1:] = (tokens[1:, :shared] != tokens[:-1, :shared]).any(1)
         # Spare openings round their count up, so that every row starts at a whole vector.
-        openers = pad(opens.nonzero()[:, 0], (0, -int(opens.sum()) % VECTOR))
+        self._openers = pad(opens.nonzero()[:, 0], (0, -int(opens.sum()) % VECTOR))
         self._opening, self._shared = opens.cumsum(0) - 1, shared
-        opening, rest = tokens[openers, :shared].T, tokens[:, shared:].T
+        opening, rest = tokens[self._openers, :shared].T, tokens[:, shared:].T
         self._shapes = opening.shape, rest.shape
         opening_mask = attention_mask(opening.T, newline_mask)
         rest_mask = attention_mask(tokens, newline_mask)[..., shared:]
         self._masks = opening_mask.movedim(0, -1), rest_mask.movedim(0, -1)
 
-        self.tokens = torch.cat([opening.flatten(), rest.flatten()])
-        repeats = torch.tensor([opening.shape[1]] * len(opening) + [rest.shape[1]] * len(rest))
-        self._positions = torch.repeat_interleave(repeats)
+        self.tokens, self._positions = self.pack(tokens), self.pack(torch.arange(tokens.shape[1]).expand_as(tokens))
         self.rotary = _rotary(self, tokens.shape[1], rest_mask.to(dtype))
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, gain: Tensor, products: torch.dtype) -> Tensor:
@@ -105,6 +109,9 @@ class Short:
 
     def spread(self, x: Tensor) -> Tensor:
         return x.gather(1, self._positions.expand(len(x), -1))
+
+    def pack(self, x: Tensor) -> Tensor:
+        return torch.cat([x[self._openers, : self._shared].T.flatten(), x[:, self._shared :].T.flatten()])
 
     def unpack(self, x: Tensor) -> Tensor:
         return self._joined(*self._split(x)).mT

@@ -6,6 +6,7 @@ Each peer is timed whole and in chunks, and its better time counts. Where there 
 import time
 from functools import partial
 
+import numpy as np
 import torch
 from transformer_lens import TransformerBridge, TransformerBridgeConfig
 
@@ -42,6 +43,12 @@ def halved(values, *_, **__):
     return values * 0.5
 
 
+def line_by_line(values, *_, **__):
+    """Lines that open alike differ after this, so nothing can be computed once for them."""
+    strengths = np.linspace(0.5, 1, len(values), dtype="f4")[:, None, None]
+    return values * (torch.from_numpy(strengths) if torch.is_tensor(values) else strengths)
+
+
 def main():
     run = open_store()["handover", 0]
     config = TransformerBridgeConfig(
@@ -53,8 +60,8 @@ def main():
         cache = peer.run_with_cache(tokens, names_filter=names, return_type=None, stop_at_layer=4)[1]
         return [cache[name] for name in names]
 
-    def edited(names, tokens):
-        return peer.run_with_hooks(tokens, fwd_hooks=[(name, halved) for name in names])
+    def edited(names, tokens, hook=halved):
+        return peer.run_with_hooks(tokens, fwd_hooks=[(name, hook) for name in names])
 
     slices = ["blocks.0.hook_resid_pre", *(f"blocks.{b}.hook_resid_post" for b in range(4))]
     sites = {site: [f"blocks.{b}.{hook}" for b in range(4)] for site, hook in HOOKS.items()}
@@ -67,6 +74,10 @@ def main():
             lambda lines, edit=edit: run.read(lines, edit).logits,
             partial(edited, names),
         )
+    cases["logits, editing each line its own way"] = (
+        lambda lines: run.read(lines, line_by_line).logits,
+        partial(edited, slices, hook=line_by_line),
+    )
 
     few = ("states", "neurons", "logits, editing the states")
     for lines, tries, names in (
@@ -77,7 +88,7 @@ def main():
         for name in names:
             ours, theirs = best(partial(cases[name][0], lines), tries + 1), peers_best(cases[name][1], lines, tries)
             print(
-                f"{len(lines):6} lines, {name:32}{ours:8.4f} s; TransformerLens {theirs:8.4f} s, {theirs / ours:.1f} "
+                f"{len(lines):6} lines, {name:40}{ours:8.4f} s; TransformerLens {theirs:8.4f} s, {theirs / ours:.1f} "
                 "times"
             )
         eager = peers_best(partial(plain.states, weights), lines, tries)
