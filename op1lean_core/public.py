@@ -27,7 +27,7 @@ from op1lean_core.anchor.shares import crop_runs, op1_shares
 from op1lean_core.api import compare, open_store, table, value
 from op1lean_core.conditions import BLOCKS, SLICES, Condition, bundled_conditions, condition, read_conditions
 from op1lean_core.errors import InputError, MissingError
-from op1lean_core.grammar.colors import COLOR_GROUPS, COLOR_NAMES, NON_RED, RED, REDNESS, RGB
+from op1lean_core.grammar.colors import COLOR_GROUPS, COLOR_NAMES, HSV, NON_RED, RED, REDNESS, RGB
 from op1lean_core.grammar.contexts import after_others, packed_windows
 from op1lean_core.grammar.corpus import training_lines
 from op1lean_core.grammar.ops import OPS

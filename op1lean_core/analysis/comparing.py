@@ -12,7 +12,7 @@ from op1lean_core.analysis.seeds import MODEL_SEED, Estimate, SeedTable, gathere
 from op1lean_core.analysis.tables import Table
 from op1lean_core.analysis.verdicts import MIN_SEEDS, hidden_note, joined, origins_note, unlike
 from op1lean_core.conditions import written
-from op1lean_core.errors import MissingError, unknown
+from op1lean_core.errors import MissingError
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import Run
 
@@ -90,8 +90,8 @@ class DifferenceTable(Table):
 
     def _sides(self, store: Store) -> Iterator[tuple[dict[str, Any], dict[Run, float], dict[Run, float]]]:
         """The labels of each cell that a condition and its baseline both have, and their values by run."""
-        if isinstance(self.baseline, str) and self.baseline not in (known := [*store.listed, *store.conditions]):
-            raise unknown("condition", self.baseline, known)
+        if isinstance(self.baseline, str):
+            store.known(self.baseline)
         for name, runs in store.conditions.items():
             if isinstance(self.baseline, Store):
                 others = self.baseline.conditions.get(name, ())

@@ -15,7 +15,7 @@ from op1lean_core.analysis.published import Published
 from op1lean_core.analysis.regions import Region
 from op1lean_core.analysis.seeds import SeedTable
 from op1lean_core.analysis.tables import Table
-from op1lean_core.errors import InputError, MissingError, unknown
+from op1lean_core.errors import InputError, MissingError
 from op1lean_core.store.folder import Store
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Plot:
     ) -> "Axes":
         """Along a table's last axis, per condition: the seed mean as a line, in a band of the seeds' range."""
         ax, found = ax or self.panels()[0], self._along(table, fixed)
-        for name in found if conditions is None else [name for name in self._known(conditions) if name in found]:
+        for name in found if conditions is None else [name for name in self.store.known(conditions) if name in found]:
             x, look = list(found[name]), self.look(name)
             low, mean, high = ([row[column] for row in found[name].values()] for column in ("min", "mean", "max"))
             line: dict[str, Any] = {
@@ -159,7 +159,7 @@ class Plot:
             panels = {", ".join(grid.key(row)[1:]): grid.key(row)[1:] for row in grid.rows}
         if not (names := table.conditions(self.store)):
             raise MissingError(f"{table.name} has no values on these runs")
-        references = self._known(references)
+        references = self.store.known(references)
         apart = [name for name in names if name in references]
         arms = [name for name in names if name not in apart]
         heights = {name: place + 0.6 * (name in apart and bool(arms)) for place, name in enumerate(arms + apart)}
@@ -209,13 +209,6 @@ class Plot:
         ax.plot([row["mean"]], [y], look.marker, color=look.color, markeredgecolor="white", gid=f"mean {name}")
         if (theirs := self.published(table, name, *at)) is not None:
             self.mark_published(ax, [theirs], [y], name)
-
-    def _known(self, names: Iterable[str]) -> list[str]:
-        names, known = [names] if isinstance(names, str) else list(names), [*self.store.listed, *self.store.conditions]
-        for name in names:
-            if name not in known:
-                raise unknown("condition", name, known)
-        return names
 
     def _fitted(self, text: str) -> str:
         return textwrap.fill(text, 17 if self.narrow else 28)

@@ -80,10 +80,18 @@ class Observation:
         return lambda compute: self._add(Table(self._name(name), title, caption, _names(labels), columns, compute))
 
     def seed_table(
-        self, name: str, title: str, caption: str, quantity: str, axes: Sequence[str] = (), digits: int = 3
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        quantity: str,
+        axes: Sequence[str] = (),
+        digits: int = 3,
+        only: Iterable[str] | None = None,
     ) -> Callable[[Measure], SeedTable]:
-        """Add a function from one run to labelled values, for a table of each condition's seed means."""
-        return lambda f: self._add(SeedTable.of(self._name(name), title, caption, quantity, _names(axes), digits, f))
+        """Add a function from one run to labelled values, for each condition's seed means, or `only` these."""
+        name, axes, named = self._name(name), _names(axes), None if only is None else _names(only)
+        return lambda function: self._add(SeedTable.of(name, title, caption, quantity, axes, digits, named, function))
 
     def differences(self, name: str, table: SeedTable, baseline: str, caption: str = "") -> DifferenceTable:
         """Add a seed table's differences from one condition."""
@@ -179,5 +187,5 @@ def judged(store: Store, claim: Claim) -> tuple[Judgement, ...]:
         return tuple(claim.judge(store))
 
 
-def _names(names: Sequence[str]) -> tuple[str, ...]:
+def _names(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)

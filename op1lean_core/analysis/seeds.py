@@ -104,16 +104,27 @@ class SeedTable(Table):
 
     @classmethod
     def of(
-        cls, name: str, title: str, caption: str, quantity: str, axes: tuple[str, ...], digits: int, function: Measure
+        cls,
+        name: str,
+        title: str,
+        caption: str,
+        quantity: str,
+        axes: tuple[str, ...],
+        digits: int,
+        only: tuple[str, ...] | None,
+        function: Measure,
     ) -> "SeedTable":
         declared = caller()
 
         @once
         def measure(run: Run) -> Cells:
+            if only is not None and run.condition.name not in only:
+                return {}
             with blaming(declared), np.errstate(all="ignore"):
                 return _as_cells(function(run), name, axes)
 
         def rows(store: Store) -> Iterator[Row]:
+            store.known(only or ())
             for condition, runs in store.conditions.items():
                 for at, by_run in gathered(measure, runs).items():
                     values = np.array(list(by_run.values()))

@@ -7,7 +7,6 @@ from enum import StrEnum
 from op1lean_core.analysis.prose import counted
 from op1lean_core.analysis.regions import Region
 from op1lean_core.analysis.stated import When
-from op1lean_core.errors import unknown
 from op1lean_core.store.folder import Store
 from op1lean_core.store.run import Run
 
@@ -118,9 +117,7 @@ def unlike(runs: Iterable[Run]) -> str:
 
 def obstacle(store: Store, conditions: tuple[str, ...]) -> str:
     """Why a claim that reads these conditions can't be checked on this store, if it can't."""
-    if misspelt := [name for name in conditions if name not in store.conditions and name not in store.listed]:
-        raise unknown("condition", misspelt[0], [*store.listed, *store.conditions])
-    for name in conditions:
+    for name in store.known(conditions):
         if name not in store.conditions:
             return f"the store has no {name} runs"
         if (steps := store.recipe(name).steps) != store.steps:

@@ -1,15 +1,13 @@
 """The eleven ops, and the two ways of rounding their answers onto the grid."""
 
-import colorsys
 from collections.abc import Callable
 
 import numpy as np
 
-from op1lean_core.grammar.colors import LEVEL_STEP, LEVELS, PLACES, RGB
+from op1lean_core.grammar.colors import HSV, LEVEL_STEP, LEVELS, PLACES
 from op1lean_core.sharing import shared
 
 _Op = Callable[[np.ndarray, np.ndarray], np.ndarray]
-_HSV = np.array([colorsys.rgb_to_hsv(*rgb) for rgb in RGB])
 
 
 def _from_hsv(hsv: np.ndarray) -> np.ndarray:
@@ -20,10 +18,10 @@ def _from_hsv(hsv: np.ndarray) -> np.ndarray:
 
 
 def _hsvmix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    vectors = _HSV[:, 1] * _HSV[:, 2] * np.exp(2j * np.pi * _HSV[:, 0])
+    vectors = HSV[:, 1] * HSV[:, 2] * np.exp(2j * np.pi * HSV[:, 0])
     total = vectors[a] + vectors[b]
-    hsv = (_HSV[a] + _HSV[b]) / 2
-    hsv[..., 0] = np.where(abs(total) > 1e-9, np.angle(total) / (2 * np.pi), _HSV[a, 0])
+    hsv = (HSV[a] + HSV[b]) / 2
+    hsv[..., 0] = np.where(abs(total) > 1e-9, np.angle(total) / (2 * np.pi), HSV[a, 0])
     return _from_hsv(hsv)
 
 
@@ -32,7 +30,7 @@ def _per_channel(blend: _Op) -> _Op:
 
 
 def _taking(component: int) -> _Op:
-    return lambda a, b: _from_hsv(np.where(np.arange(3) == component, _HSV[b], _HSV[a]))
+    return lambda a, b: _from_hsv(np.where(np.arange(3) == component, HSV[b], HSV[a]))
 
 
 _OPS: dict[str, _Op] = {

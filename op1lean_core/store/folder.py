@@ -110,6 +110,14 @@ class Store:
         """A run, a condition's name, or a condition and seed."""
         return any(item in (run, run.condition.name, (run.condition.name, run.seed)) for run in self.runs)
 
+    def known(self, names: str | Iterable[str]) -> list[str]:
+        """These conditions' names, if each is listed or has runs. Any other is a mistake."""
+        names = [names] if isinstance(names, str) else list(names)
+        for name in names:
+            if name not in self.listed and name not in self.conditions:
+                raise unknown("condition", name, [*self.listed, *self.conditions])
+        return names
+
     def recipe(self, condition: str) -> Recipe:
         return self.conditions[condition][0].record.recipe
 

@@ -1,12 +1,13 @@
 """The statistics that the source project gates a recipe on, each of one run."""
 
-import colorsys
 from itertools import permutations
 
 import numpy as np
+from scipy.special import softmax
 
 from op1lean_core import (
     ANSWER,
+    HSV,
     LABEL_CHANCE,
     NON_RED,
     OP2,
@@ -33,7 +34,7 @@ _FAR = 0.4
 @shared
 def likeness() -> np.ndarray:
     """By color, how like red it looks: its hue counts for more, the more vivid it is."""
-    hue, saturation, value = np.array([colorsys.rgb_to_hsv(*rgb) for rgb in RGB]).T
+    hue, saturation, value = HSV.T
     nearness = np.maximum(0, 1 - 4 * np.minimum(hue, 1 - hue))
     vividness = (saturation * value + 1) / 2
     return ((vividness * nearness + 1 - vividness) * saturation * value) ** 1.5
@@ -87,13 +88,12 @@ def grade(run: Run) -> float:
 
 @once
 def margin_and_contrast(run: Run) -> tuple[float, float]:
-    """Both read (slice, line, prompt role) α on mix's probe lines."""
+    """Both read (slice, prompt role, line) α on mix's probe lines."""
     lines = probe_lines("mix")
-    alpha, chances = run.read_roles(lines, roles=range(ANSWER)).alpha, label_chances(lines, run.condition)
-    labelled = 1 - (1 - chances).prod(1)
-    margin = (np.average(alpha, 1, labelled) - alpha.mean(1)).max(-1).mean()
+    alpha = run.read_roles(lines, roles=range(ANSWER)).alpha.swapaxes(1, 2).copy()
+    labelled = 1 - (1 - label_chances(lines, run.condition)).prod(1)
+    margin = (np.average(alpha, -1, labelled) - alpha.mean(-1)).max(-1).mean()
 
-    odds = np.exp((alpha[1:] - alpha[1:].max(-1, keepdims=True)) / run.condition.tau)
-    on_op2 = (odds[..., OP2] / odds.sum(-1)).mean(0)
+    on_op2 = softmax(alpha[1:] / run.condition.tau, 1)[:, OP2].mean(0)
     p1, p2 = LABEL_CHANCE[colors_of(lines)[:2]]
     return margin, float(np.average(on_op2, 0, p2 * (1 - p1)) - np.average(on_op2, 0, p1 * (1 - p2)))

@@ -124,8 +124,7 @@ class Gates:
         return shifted
 
     def _judged(self, store: Store) -> list[str]:
-        for name in {*(self._named or ())} - {*store.listed, *store.conditions}:
-            self.values.row(store, name, "grade")  # This says what is misspelt.
+        store.known(self._named or ())
         return self.values.conditions(store)
 
     def _passes(self, store: Store) -> Iterator[Row]:

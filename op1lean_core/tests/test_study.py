@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from op1lean_core import load_study, open_store, scaffold, value
+from op1lean_core import load_study, open_store, scaffold, table, value
 from op1lean_core.tests.helpers import bundled_run, contents, copy_runs, edit, failed, op1lean, relabelled, save_run
 
 
@@ -45,6 +45,11 @@ def test_its_own_runs_of_a_condition_are_read_in_place_of_the_extended_studys(cl
         assert "leaves out the extended study's 20 runs of handover" in cli(*words)[1]
 
 
+def test_a_seed_table_can_cover_only_some_conditions(project):
+    edit(project, '["colors"])', '["colors"], only="my-arm")')
+    assert set(table("Q1-lean", open_store(study="study.py"))["condition"]) == {"my-arm"}
+
+
 def test_conditions_can_come_from_a_loop_and_observations_from_another_file(project):
     (project / "second_question.py").write_text(
         "from op1lean_core import Observation\nQ2 = Observation('Q2', 'Seeds', '?')\n"
@@ -58,7 +63,7 @@ def test_conditions_can_come_from_a_loop_and_observations_from_another_file(proj
         (0.03, "with-evidence"),
         (0.3, "with-evidence"),
     ]
-    assert "Q2-seed" in [table.name for table in study.tables()]
+    assert "Q2-seed" in [each.name for each in study.tables()]
 
 
 @pytest.mark.parametrize(
@@ -74,6 +79,7 @@ def test_conditions_can_come_from_a_loop_and_observations_from_another_file(proj
         ("# Each run", 'Q1.differences("less", lean, "handvoer")  # Each run', "Did you mean handover"),
         ("# Each run", 'Q2 = Observation("Q2", "Forgotten", "?")  # Each run', "Q2 is not in the study's list"),
         ('"control", "handover"', '"contrl", "handover"', "Did you mean control"),
+        ('"α", ["colors"])', '"α", ["colors"], only=["my-arm", "handvoer"])', "Did you mean handover"),
         ("rule=below(0)", "rule=0", "must be a region"),
         ("plot.intervals(lean,", 'plot.intervals(lean, {"x": ["blue"]},', "There is no colors 'blue'"),
     ],

@@ -23,17 +23,19 @@ _COMPARED = (HANDOVER, *ARMS)
 _REGIONS = {N_FIRST: within(0.04), N_CONTEXT: within(0.01)} | {QUANTITIES[gate]: GATES[gate] for gate in QUANTITIES}
 
 
-@A2.seed_table("arms", "The three arms beside handover", "As in A1-values.", "the seed mean", ("quantity",))
+@A2.seed_table(
+    "arms", "The three arms beside handover", "As in A1-values.", "the seed mean", ("quantity",), only=_COMPARED
+)
 def arms(run: Run) -> Cells:
-    return values.measure(run) if run.condition.name in _COMPARED else {}
+    return values.measure(run)
 
 
 differences = A2.differences("differences", arms, HANDOVER)
 
 
-@A2.seed_table("kept", "What each keeps without e₁", "As in A1-kept.", "the share kept", ("op",))
+@A2.seed_table("kept", "What each keeps without e₁", "As in A1-kept.", "the share kept", ("op",), only=_COMPARED)
 def arms_kept(run: Run) -> Cells:
-    return kept.measure(run) if run.condition.name in _COMPARED else {}
+    return kept.measure(run)
 
 
 @A2.table(

@@ -28,10 +28,9 @@ COMPARED = (HANDOVER, CONTAINED, UPRIGHT)
     "the intact model's. The first band is the non-red colors, and the last the red ones.",
     "the share kept",
     ("redness",),
+    only=COMPARED,
 )
 def kept(run: Run) -> dict[str, float]:
-    if run.condition.name not in COMPARED:
-        return {}
     op1, op2, _ = colors_of(lines := probe_lines("mix"))
     redder = np.where(REDNESS[op1] >= REDNESS[op2], op1, op2)
     intact, without = with_and_without(run, lines)
@@ -41,9 +40,11 @@ def kept(run: Run) -> dict[str, float]:
 differences = A3.differences("differences", kept, HANDOVER)
 
 
-@A3.seed_table("bands", m4_recipe.bands.title, m4_recipe.bands.caption, "α at op1", ("placed", "redness"))
+@A3.seed_table(
+    "bands", m4_recipe.bands.title, m4_recipe.bands.caption, "α at op1", ("placed", "redness"), only=COMPARED
+)
 def bands(run: Run) -> Cells:
-    return m4_recipe.alpha_by_band(run) if run.condition.name in COMPARED else {}
+    return m4_recipe.alpha_by_band(run)
 
 
 A3.expect(f"{UPRIGHT}: near-reds are removed less", kept, UPRIGHT, NEAR_RED, rule=above(0), baseline=HANDOVER)
@@ -52,7 +53,7 @@ A3.expect(f"{UPRIGHT}: near-reds are removed less", kept, UPRIGHT, NEAR_RED, rul
 @A3.figure(
     kept,
     "By band of redness: the share of accuracy that is kept without e₁, and α with op1 first. Lines are "
-    " seed means, and bands their range.",
+    "seed means, and bands their range.",
 )
 def _kept(plot: Plot) -> None:
     left, right = plot.panels(2, 2, 2.8)

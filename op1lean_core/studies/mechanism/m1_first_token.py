@@ -71,29 +71,26 @@ def by_role(run: Run) -> dict[str, np.ndarray]:
     return dict(zip(("log-odds", "contribution", "α"), means.swapaxes(0, 1), strict=True))
 
 
-def _reported(run: Run) -> bool:
-    return run.condition.name in REPORTED
-
-
 @M1.seed_table(
     "next",
     "What is expected after op1",
     f"The chance that the model gives an op word, = and ⏎ after op1. {_LINES} {BOTH}",
     "chance",
     ("placed", "next"),
+    only=REPORTED,
 )
 def following(run: Run) -> Cells:
-    if not _reported(run):
-        return {}
     op1s = range(LINE + OP1, plain_windows().shape[1], 2 * LINE)
     readings = run.read_roles(plain_lines(), roles=OP1), run.read_roles(plain_windows(), roles=op1s)
     chances = [softmax(reading.logits, -1).mean((0, 1), float) for reading in readings]
     return cells([[p[words].sum() for words in SYNTAX_GROUPS.values()] for p in chances], PLACEMENTS, SYNTAX_GROUPS)
 
 
-@M1.seed_table("roles", "α by role on non-red lines", f"After the last block. {_LINES}", "α", ("placed", "role"))
+@M1.seed_table(
+    "roles", "α by role on non-red lines", f"After the last block. {_LINES}", "α", ("placed", "role"), only=REPORTED
+)
 def roles(run: Run) -> Cells:
-    return cells(by_role(run)["α"], PLACEMENTS, ROLES) if _reported(run) else {}
+    return cells(by_role(run)["α"], PLACEMENTS, ROLES)
 
 
 @M1.table(
@@ -119,10 +116,9 @@ def margin(store: Store) -> Iterator[Row]:
     f"A line read from one of its roles on, as when a window starts there. α is after the last block. {_LINES}",
     "α",
     ("first role", "role"),
+    only=REPORTED,
 )
 def fragments(run: Run) -> Cells:
-    if not _reported(run):
-        return {}
     order, lines = run.condition.order, run.condition.lay_out(plain_lines())
     found: dict[tuple[str, ...], float] = {}
     for start, first in enumerate(order):

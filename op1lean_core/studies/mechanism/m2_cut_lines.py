@@ -29,9 +29,11 @@ _WHOLE = "whole"
 _SOURCE = {HANDOVER: 0.232, "whole": 0.165, "cut-only": 0.083}
 
 
-@M2.seed_table("arms", "The lean under each crop policy", DEFINED, "α", ("quantity",))
+@M2.seed_table(
+    "arms", "The lean under each crop policy", DEFINED, "α", ("quantity",), only=(HANDOVER, SKIP_CUT, *CUT_ARMS)
+)
 def arms(run: Run) -> dict[str, float]:
-    return leans(run) if run.condition.name in (HANDOVER, SKIP_CUT, *CUT_ARMS) else {}
+    return leans(run)
 
 
 differences = M2.differences("differences", arms, HANDOVER)

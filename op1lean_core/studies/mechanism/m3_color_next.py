@@ -18,9 +18,11 @@ M3 = Observation(
 _COMPARED = (HANDOVER, POSTFIX)
 
 
-@M3.seed_table("lean", "The lean in each order, and with a clean readout", DEFINED, "α", ("quantity",))
+@M3.seed_table(
+    "lean", "The lean in each order, and with a clean readout", DEFINED, "α", ("quantity",), only=(*_COMPARED, CLEAN)
+)
 def lean(run: Run) -> dict[str, float]:
-    return leans(run) if run.condition.name in (*_COMPARED, CLEAN) else {}
+    return leans(run)
 
 
 differences = M3.differences("differences", lean, HANDOVER)
@@ -32,15 +34,17 @@ differences = M3.differences("differences", lean, HANDOVER)
     "After the last block, on M1's lines, laid out in each run's own order.",
     "α in context",
     ("role",),
+    only=_COMPARED,
 )
 def roles(run: Run) -> Cells:
-    return cells(by_role(run)["α"][PLACEMENTS.index(IN_CONTEXT)], ROLES) if run.condition.name in _COMPARED else {}
+    return cells(by_role(run)["α"][PLACEMENTS.index(IN_CONTEXT)], ROLES)
 
 
-@M3.seed_table("readout", "e₁ of the readout, by token group", "As in E3-groups.", "e₁ of the readout", ("group",))
+@M3.seed_table(
+    "readout", "e₁ of the readout, by token group", "As in E3-groups.", "e₁ of the readout", ("group",), only=_COMPARED
+)
 def readout(run: Run) -> dict[str, float]:
-    compared = run.condition.name in _COMPARED
-    return {group: groups.measure(run)["readout", group] for group in TOKEN_GROUPS if compared}
+    return {group: groups.measure(run)["readout", group] for group in TOKEN_GROUPS}
 
 
 M3.expect("postfix: op1 doesn't lean in context", lean, POSTFIX, N_CONTEXT, rule=within(0.06))

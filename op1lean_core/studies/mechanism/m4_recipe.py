@@ -65,10 +65,9 @@ NEAR_RED = "0.6 to 0.8"
     "on mix's probe lines: red lines have a red operand, and non-red lines two non-red ones.",
     "seed mean",
     ("quantity",),
+    only=COMPARED,
 )
 def criteria(run: Run) -> dict[str, float]:
-    if run.condition.name not in COMPARED:
-        return {}
     lines, groups = scored()
     edited, plain = run.exact_match(lines, project_out()), groups[PLAIN]
     harm = (edited - intact(run))[plain].mean()
@@ -90,9 +89,10 @@ def alpha_by_band(run: Run) -> Cells:
     "band is the non-red colors, and the last the red ones.",
     "α at op1",
     ("placed", "redness"),
+    only=COMPARED,
 )
 def bands(run: Run) -> Cells:
-    return alpha_by_band(run) if run.condition.name in COMPARED else {}
+    return alpha_by_band(run)
 
 
 @M4.seed_table(
@@ -101,9 +101,10 @@ def bands(run: Run) -> Cells:
     "N is read with op1 first, from the trace, which imported runs lack. The anti weight follows from the recipe.",
     "seed mean",
     ("curve", "step"),
+    only=COMPARED,
 )
 def curves(run: Run) -> Cells:
-    if run.condition.name not in COMPARED or not run.trace:
+    if not run.trace:
         return {}
     steps = run.trace["step"].astype(int).tolist()
     anti = [rates_at(step / steps[-1], run.condition).anti for step in steps]

@@ -32,10 +32,9 @@ def margin(run: Run, op: str) -> float:
     "over the slices. Accuracy is held out.",
     "seed mean",
     ("quantity",),
+    only=(CONTROL, *OP_ARMS),
 )
 def arms(run: Run) -> dict[str, float]:
-    if run.condition.name not in (CONTROL, *OP_ARMS):
-        return {}
     first, in_context = placed_alpha(run)[:, -1].mean(-1)
     return {LEAN: first, CONTEXT_LEAN: in_context, MARGIN: margin(run, "difference"), "accuracy": mean_accuracy(run)}
 

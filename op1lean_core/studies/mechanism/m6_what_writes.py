@@ -3,6 +3,7 @@
 import numpy as np
 
 from op1lean_core import (
+    COLOR_NAMES,
     LAST,
     LINE,
     NON_RED,
@@ -41,8 +42,9 @@ _RANKS = 8
 def _writes(run: Run) -> tuple[np.ndarray, np.ndarray]:
     """The (placement, part, block) change in α, and each (placement, block, head)'s write to it."""
     blocks, changes, writes = run.condition.blocks, [], []
-    to_e1 = np.array([run.weights[f"{b}/out"][0] for b in range(blocks)], float).reshape(blocks, 1, 8, 8)
-    for lines, first in (probe_lines("mix")[::27], OP1), (packed_windows(), LINE + OP1):
+    to_e1 = np.array([run.weights[f"{b}/out"][0] for b in range(blocks)], float)
+    line_per_color = probe_lines("mix").reshape(len(COLOR_NAMES), -1, LINE)[:, 0]
+    for lines, first in (line_per_color, OP1), (packed_windows(), LINE + OP1):
         roles = range(first, lines.shape[1], LINE)
         reading, non_red = run.read_roles(lines, roles=roles), np.isin(lines[:, roles], TOKEN_GROUPS["non-red"])
         states, mid, out = (x[:, non_red] for x in (reading.states, reading["mid"], reading["attention_out"]))
@@ -53,7 +55,8 @@ def _writes(run: Run) -> tuple[np.ndarray, np.ndarray]:
         scale = (
             blocks * length * np.linalg.norm(states[:-1] + (out / length - states[:-1]) / blocks, axis=-1)[..., None]
         )
-        writes.append(((reading["heads"][:, non_red] * to_e1).sum(-1) / scale).mean(1))
+        heads = reading["heads"][:, non_red]
+        writes.append(((heads * to_e1.reshape(heads[:, :1].shape)).sum(-1) / scale).mean(1))
     return np.array(changes, float), np.array(writes)
 
 
@@ -63,10 +66,9 @@ def _writes(run: Run) -> tuple[np.ndarray, np.ndarray]:
     f"Summed over the blocks. With the embedding's α, the two add up to the non-red lean. {_OVER}",
     "change in α",
     ("placed", "across"),
+    only=_READ,
 )
 def totals(run: Run) -> Cells:
-    if run.condition.name not in _READ:
-        return {}
     both = _writes(run)[0].sum(-1)
     return cells(np.column_stack([both, both[:, 0] - both[:, 1]]), PLACEMENTS, [*PARTS, "attention less MLP"])
 
@@ -77,9 +79,10 @@ def totals(run: Run) -> Cells:
     f"α after each part of a block, less α before it. Blocks count from 0. {_OVER}",
     "change in α",
     ("placed", "across", "block"),
+    only=_READ,
 )
 def by_block(run: Run) -> Cells:
-    return cells(_writes(run)[0], PLACEMENTS, PARTS, range(run.condition.blocks)) if run.condition.name in _READ else {}
+    return cells(_writes(run)[0], PLACEMENTS, PARTS, range(run.condition.blocks))
 
 
 @M6.seed_table(
@@ -90,11 +93,11 @@ def by_block(run: Run) -> Cells:
     f"per run. {_OVER}",
     "write to α",
     ("placed", "block", "head"),
+    only=_READ,
 )
 def heads(run: Run) -> Cells:
-    if run.condition.name not in _READ:
-        return {}
-    return cells(_writes(run)[1], PLACEMENTS, range(run.condition.blocks), range(8))
+    writes = _writes(run)[1]
+    return cells(writes, PLACEMENTS, *map(range, writes.shape[1:]))
 
 
 @M6.seed_table(
@@ -104,10 +107,9 @@ def heads(run: Run) -> Cells:
     f"writes that are up the axis. {_OVER}",
     "share of the write",
     ("placed", "rank"),
+    only=_READ,
 )
 def ranked(run: Run) -> Cells:
-    if run.condition.name not in _READ:
-        return {}
     upward = -np.sort(-_writes(run)[1].reshape(len(PLACEMENTS), -1).clip(min=1e-12))
     return cells((upward / upward.sum(1, keepdims=True))[:, :_RANKS], PLACEMENTS, range(1, _RANKS + 1))
 
@@ -124,10 +126,9 @@ def _without_e1(values: np.ndarray, block: int) -> np.ndarray:
     f"position. The other part still reacts to the states that it then meets. {_OVER}",
     "non-red lean",
     ("placed", "zeroed"),
+    only=_READ,
 )
 def zeroed(run: Run) -> Cells:
-    if run.condition.name not in _READ:
-        return {}
     found = {}
     for placed, intact in zip(PLACEMENTS, placed_alpha(run), strict=True):
         found[placed, "neither"] = intact[LAST, NON_RED].mean()
