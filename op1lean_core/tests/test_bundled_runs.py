@@ -19,7 +19,7 @@ def store():
 def test_no_seed_is_skipped_and_each_is_at_full_length(store, name):
     entry = bundled_conditions()[name]
     seeds = [run.record.seed for run in store.conditions[name]]
-    assert seeds == list(range(entry.runs))[: len(seeds)]
+    assert seeds == list(range(entry.runs))
     assert store.recipe(name) == Recipe(condition=entry.condition, steps=RECIPE_STEPS, origin="trained")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -41,30 +42,37 @@ def rows(name):
 
 
 def quoted(row, interval=True):
-    ends = float(row["95% low"]), float(row["95% high"])
-    return quote(float(row["mean"]), ends, len(row["mean"].partition(".")[2]), interval)
+    """Each way that a row may be quoted. The pages round the true values, which a snapshot has already rounded."""
+    digits = len(row["mean"].partition(".")[2])
+    values, slack = [float(row[name]) for name in ("mean", "95% low", "95% high")], 0.49 * 10**-digits
+    return {quote(mean, ends, digits, interval) for mean, *ends in product(*((x - slack, x + slack) for x in values))}
 
 
 def cell(name, *labels):
     return next(row for row in rows(name) if tuple(row.values())[: len(labels)] == labels)
 
 
-def has_row(name, *cells):
-    lines = text("docs/findings.md").splitlines()
-    return any(line.startswith(f"| {name} |") and " | ".join(cells) in line for line in lines)
+def has_row(name, *cells, between=" | "):
+    """Each cell is a set of the texts that it may have."""
+    lines = [line for line in text("docs/findings.md").splitlines() if line.startswith(f"| {name} |")]
+    return any(between.join(texts) in line for texts in product(*cells) for line in lines)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/findings.md"])
 def test_every_interval_is_that_of_the_cell_that_its_words_name(page):
     listed = [line.split(" | ") for line in QUOTED.read_text(encoding="utf-8").splitlines()]
-    assert list(intervals(text(page))) == [(words, quoted(cell(*at))) for name, words, *at in listed if name == page]
+    cells = [(words, cell(*at)) for name, words, *at in listed if name == page]
+    for (said, interval), (words, row) in zip(intervals(text(page)), cells, strict=True):
+        assert said == words
+        assert interval in quoted(row), words
 
 
 @pytest.mark.parametrize("condition", REPORTED)
 def test_the_published_values_stand_beside_ours(condition):
     theirs = {(n.table, n.labels): n.published.replace("-", "−") for n in load_study("report").published}
     at = {"E1-depth": (condition, "4"), "E3-gap": (condition,), "E4-contribution": (condition, "op1")}
-    assert has_row(condition, *(f"{quoted(cell(t, *labels))}; {theirs[t, labels]}" for t, labels in at.items()))
+    cells = [{f"{ours}; {theirs[t, labels]}" for ours in quoted(cell(t, *labels))} for t, labels in at.items()]
+    assert has_row(condition, *cells)
 
 
 @pytest.mark.parametrize("index", ["README.md", "mechanism/README.md", "adoption/README.md"])
@@ -79,13 +87,13 @@ def test_the_counts_of_verdicts_are_the_indexs(index):
 @pytest.mark.parametrize("arm", ARMS)
 def test_a_followup_arms_row_has_its_verdict(arm):
     (verdict,) = {row["verdict"] for row in rows("F1-claims") if row["claim"].startswith(f"{arm}:")}
-    assert has_row(arm, f"{verdict} |")
+    assert has_row(arm, {f"{verdict} |"})
 
 
 @pytest.mark.parametrize("arm", [*CUT_ARMS, "skip-cut"])
 def test_a_cut_line_arms_row_has_reds_own_alpha(arm):
     red = [quoted(cell("M2-arms", arm, f"red α {placed}"), interval=False) for placed in ("first", "in context")]
-    assert has_row(arm, " and ".join(red))
+    assert has_row(arm, *red, between=" and ")
 
 
 def test_the_recipes_outcomes_are_the_snapshots():
@@ -94,14 +102,13 @@ def test_the_recipes_outcomes_are_the_snapshots():
     upright = cell("A1-adopted", "upright")
     for page in "README.md", "docs/findings.md":
         assert f"`upright` {upright['outcome']}" in text(page)
-        assert f"{upright['seeds']} of its 18" in text(page) or upright["seeds"] == "18"
     assert cell("A1-gates", "contained", "removal")["misses on"] == "multiply, lighten, darken, exclusion, hue-hsv"
 
 
 def test_every_expectation_that_is_not_supported_is_named():
     claims = [row for name in ("M2", "M3", "M4", "M5", "A2", "A3") for row in rows(f"{name}-claims")]
     failed = [row for row in claims if row["verdict"] != "supported"]
-    assert [row["claim"] for row in failed if not has_row(row["claim"], quoted(row), row["verdict"])] == []
+    assert [row["claim"] for row in failed if not has_row(row["claim"], quoted(row), {row["verdict"]})] == []
 
 
 def test_the_numbers_that_have_no_interval_are_the_snapshots():
@@ -109,6 +116,13 @@ def test_the_numbers_that_have_no_interval_are_the_snapshots():
     assert f"{float(cell('M1-hidden', 'any')['hidden']) * 100:.0f}% of labelled visits" in findings
     assert f"took {float(pull['in training']):.3f} of the pull" in findings
     assert f"estimate of {float(pull['estimate']):.3f}" in findings
+    grades = cell("A2-grades", "upright")
+    assert (
+        "{under the gate} of its {seeds} runs are under the gate, and the lowest has {lowest grade}".format_map(grades)
+        in findings
+    )
+    for gate in "grade", "removal":
+        assert f"with {cell('A1-gates', 'upright', gate)['mean']}" in findings
     (needed,) = (row["seeds to resolve"] for row in rows("F1-claims") if "prompt-span" in row["claim"])
     assert f"about {needed} seeds" in findings
 
