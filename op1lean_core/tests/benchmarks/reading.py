@@ -3,7 +3,6 @@
 Each peer is timed whole and in chunks, and its better time counts. Where there is no edit it stops before the logits.
 """
 
-import time
 from functools import partial
 
 import numpy as np
@@ -12,6 +11,7 @@ from transformer_lens import TransformerBridge, TransformerBridgeConfig
 
 from op1lean_core import edit_at, open_store, probe_lines, project_out, training_lines
 from op1lean_core.tests.benchmarks import plain
+from op1lean_core.tests.benchmarks.steps import seconds
 
 HOOKS = {
     "heads": "attn.hook_z",
@@ -23,20 +23,12 @@ HOOKS = {
 SIZES = {"d_model": 64, "d_head": 8, "n_heads": 8, "n_layers": 4, "d_mlp": 256, "n_ctx": 64, "d_vocab": 256}
 
 
-def best(work, tries):
-    times = []
-    for _ in range(tries):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-@torch.inference_mode()
-def peers_best(work, lines, tries):
-    tokens = torch.tensor(lines)
-    sizes = {min(len(lines), size) for size in (256, 1024, 6000)}
-    return min(best(lambda size=size: [work(chunk) for chunk in tokens.split(size)], tries) for size in sizes)
+def race(ours, theirs, lines, turns):
+    """Our best time and a peer's. They take turns, so that a slow spell of the machine falls on both."""
+    tokens, sizes = torch.tensor(lines), {min(len(lines), size) for size in (256, 1024, 6000)}
+    in_chunks = torch.inference_mode()(lambda size: [theirs(chunk) for chunk in tokens.split(size)])
+    times = [[seconds(ours, lines), min(seconds(in_chunks, size) for size in sizes)] for _ in range(turns)]
+    return np.min(times, 0)
 
 
 def halved(values, *_, **__):
@@ -79,20 +71,18 @@ def main():
         partial(edited, slices, hook=line_by_line),
     )
 
-    few = ("states", "neurons", "logits, editing the states")
-    for lines, tries, names in (
-        (probe_lines("mix"), 2, cases),
-        (probe_lines("mix")[:1], 20, few),
-        (training_lines()[:60_000], 1, few),
+    eager = "states, beside a plain eager model"
+    cases[eager] = cases["states"][0], partial(plain.states, weights)
+
+    few = ("states", "neurons", "logits, editing the states", eager)
+    for lines, turns, names in (
+        (probe_lines("mix"), 7, cases),
+        (probe_lines("mix")[:1], 50, few),
+        (training_lines()[:60_000], 3, few),
     ):
         for name in names:
-            ours, theirs = best(partial(cases[name][0], lines), tries + 1), peers_best(cases[name][1], lines, tries)
-            print(
-                f"{len(lines):6} lines, {name:40}{ours:8.4f} s; TransformerLens {theirs:8.4f} s, {theirs / ours:.1f} "
-                "times"
-            )
-        eager = peers_best(partial(plain.states, weights), lines, tries)
-        print(f"{len(lines):6} lines, states in a plain eager model {eager:8.4f} s", flush=True)
+            ours, theirs = race(*cases[name], lines, turns)
+            print(f"{len(lines):6} lines, {name:40}{ours:8.4f} s; the peer {theirs:8.4f} s, {theirs / ours:.1f} times")
 
 
 if __name__ == "__main__":
