@@ -102,6 +102,7 @@ def test_the_recipes_outcomes_are_the_snapshots():
     upright = cell("A1-adopted", "upright")
     for page in "README.md", "docs/findings.md":
         assert f"`upright` {upright['outcome']}" in text(page)
+    assert [row["condition"] for row in rows("A1-adopted") if row["misses"] == "containment"] == ["prompt-span"]
     assert cell("A1-gates", "contained", "removal")["misses on"] == "multiply, lighten, darken, exclusion, hue-hsv"
 
 
@@ -121,8 +122,8 @@ def test_the_numbers_that_have_no_interval_are_the_snapshots():
         "{under the gate} of its {seeds} runs are under the gate, and the lowest has {lowest grade}".format_map(grades)
         in findings
     )
-    for gate in "grade", "removal":
-        assert f"with {cell('A1-gates', 'upright', gate)['mean']}" in findings
+    for at in ("upright", "grade"), ("upright", "removal"), ("prompt-span", "removal"):
+        assert f"with {cell('A1-gates', *at)['mean']}" in findings
     (needed,) = (row["seeds to resolve"] for row in rows("F1-claims") if "prompt-span" in row["claim"])
     assert f"about {needed} seeds" in findings
 

@@ -16,8 +16,8 @@ def _finding(store: Store) -> str:
 study = Study(
     "adoption",
     "Which recipe would the source project adopt?",
-    "The source project adopts a training recipe only if it passes seven gates, one of which limits the lean. Its "
-    "own standard recipe, handover, does not. Does any?",
+    "The source project adopts a training recipe only if it passes its gates. There are seven, with one on the lean "
+    "that it has since dropped. Its own standard recipe, handover, does not pass. Does any?",
     [A1, A2, A3],
     conditions=[bundled_conditions()[name].model_copy(update={"followup": False}) for name in ARMS],
     runs=FIXTURES / "adoption",

@@ -50,9 +50,12 @@ def which(store: Store) -> str:
     if not decided:
         raise MissingError("no recipe that anchors red has five seeds that can be judged")
     adopted, recipes = judged.adopted(store), counted(len(decided), "recipe")
-    if not adopted:
-        return f"None of the {recipes} with enough seeds passes every gate."
-    return f"Every gate is passed by {listing(adopted)}, and by no other of the {recipes} with enough seeds."
+    said = f"None of the {recipes} with enough seeds passes every gate."
+    if adopted:
+        said = f"Every gate is passed by {listing(adopted)}, and by no other of the {recipes} with enough seeds."
+    if leaning := [row["condition"] for row in decided if row["misses"] == CONTAINMENT]:
+        said += f" The only miss of {listing(leaning)} is the gate on the lean, which the source project has dropped."
+    return said
 
 
 @A1.finding
