@@ -12,7 +12,7 @@ import torch
 from op1lean_core import Condition, open_store, paths
 from op1lean_core.loss.schedules import moment_at
 from op1lean_core.loss.vetting import vet
-from op1lean_core.tests.helpers import bundled_run, call, contents
+from op1lean_core.tests.helpers import bundled_run, call, contents, op1lean
 from op1lean_core.training.batches import batches
 from op1lean_core.training.engine import Engine
 from op1lean_core.training.step import Trainer
@@ -70,6 +70,13 @@ def test_a_script_with_no_main_guard_trains_a_term_of_its_own_twice(write, tmp_p
     assert (result.returncode, "already has" in result.stdout, "mine (1)" in result.stdout) == (0, True, True), (
         result.stdout
     )
+
+
+def test_a_lock_that_a_library_makes_in_a_worker_is_not_reported_as_leaked(write, tmp_path):
+    lock = "    import multiprocessing\n    multiprocessing.held = multiprocessing.RLock()\n"
+    write("    return helpers", lock + "    return helpers")
+    result = op1lean("train", cwd=tmp_path)
+    assert (result.returncode, "leaked" in result.stdout) == (0, False), result.stdout
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,8 @@ def _start_worker(threads: int, outbox: Connection) -> None:
     global _outbox
     _outbox = outbox
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":  # Otherwise a library's lock, such as tqdm's, is reported as leaked when it is killed.
+        multiprocessing.set_start_method("fork", force=True)
     torch.set_num_threads(threads)
     threading.Thread(target=_end_with_the_sweep, daemon=True).start()
 
