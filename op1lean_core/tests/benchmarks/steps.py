@@ -16,7 +16,7 @@ from op1lean_core.training.run import Job, train_run
 from op1lean_core.training.start import starting_weights
 from op1lean_core.training.step import Trainer
 
-TURNS = 25
+TURNS = 100
 
 
 def on_alpha(step):
@@ -66,9 +66,9 @@ def main():
             "a plain eager model": eager(),
         }
         stream = zip(range(TURNS + 2), batches(Condition(name="x"), 100), strict=False)
-        times = np.median([[seconds(step, batch) for step in cases.values()] for _, batch in stream][2:], 0)
-    for name, each in zip(cases, times, strict=True):
-        print(f"a step, {name:48}{1e3 * each:7.1f} ms  {each / times[0]:.2f} times handover's")
+        times = np.array([[seconds(step, batch) for step in cases.values()] for _, batch in stream][2:])
+    for name, each, ratio in zip(cases, np.median(times, 0), np.median(times / times[:, :1], 0), strict=True):
+        print(f"a step, {name:48}{1e3 * each:7.1f} ms  {ratio:.2f} times handover's")
 
     def short_run(checkpoints):
         decode_run(train_run(Job(Condition(name="x"), 0, 11, checkpoints=checkpoints))[0], "")
